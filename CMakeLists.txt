@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.24)
+project(graph VERSION 0.1.0 LANGUAGES CXX)
+
+option(GRAPH_CUDA "Build the CUDA kernels if nvcc is found" ON)
+option(GRAPH_TORCH_ADAPTER "Allocate through LibTorch where it is loaded" ON)
+option(GRAPH_PYTHON "Build the Python extension" OFF)
+option(GRAPH_TESTS "Build the C++ tests" OFF)
+option(GRAPH_WERROR "Treat warnings as errors" OFF)
+set(GRAPH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+include(cmake/Flags.cmake)
+
+find_package(Threads REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+  src/runtime/*.cc src/array/*.cc src/sampling/*.cc src/loader/*.cc)
+list(FILTER sources EXCLUDE REGEX "/src/[a-z]+/(cuda/.*|no_cuda.cc|(no_)?torch_adapter.cc)$")
+add_library(graph STATIC ${sources})
+add_library(graph::graph ALIAS graph)
+target_compile_features(graph PUBLIC cxx_std_20)
+target_include_directories(graph
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE src)
+target_link_libraries(graph PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+
+if(GRAPH_TORCH_ADAPTER)
+  target_sources(graph PRIVATE src/runtime/torch_adapter.cc)
+else()
+  target_sources(graph PRIVATE src/runtime/no_torch_adapter.cc)
+endif()
+include(cmake/Cuda.cmake)
+include(cmake/Install.cmake)
+
+if(GRAPH_PYTHON)
+  add_subdirectory(src/bindings)
+endif()
+if(GRAPH_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,33 @@
+if(GRAPH_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(NOT (GRAPH_CUDA AND CMAKE_CUDA_COMPILER))
+  message(STATUS "graph: building without CUDA")
+  set(GRAPH_WITH_CUDA OFF)
+  target_sources(graph PRIVATE src/runtime/no_cuda.cc)
+  return()
+endif()
+
+set(GRAPH_WITH_CUDA ON)
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # Machine code for Ampere and Hopper, and PTX for later cards.
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+endif()
+enable_language(CUDA)
+find_package(CUDAToolkit 12.5 REQUIRED)
+target_sources(graph PRIVATE
+  src/runtime/cuda/backend.cc src/runtime/cuda/executor.cu
+  src/array/cuda/kernels.cu src/sampling/cuda/driver.cu)
+target_compile_definitions(graph PRIVATE GRAPH_CUDA)
+# CMake 3.24 does not know nvcc's flag for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+target_compile_options(graph PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-lineinfo>")
+set_target_properties(graph PROPERTIES
+  CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}"
+  CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)
+# The static runtime loads the driver on first use, so neither it nor a toolkit
+# is needed to import the package.
+target_link_libraries(graph PRIVATE CUDA::cudart_static)

@@ -1,0 +1,34 @@
+"""A fast, reproducible neighbour sampler and data loader for graph neural networks."""
+
+from . import _core
+from ._batch import Batch, Block
+from ._graph import Graph
+from ._info import info
+from ._links import Links
+from ._loader import DataLoader
+from ._placement import Placement
+from ._rows import gather_rows, scatter_rows
+from ._samplers import NeighborSampler, WalkSampler
+from ._seeds import Nodes
+from ._subgraphs import Clusters, Saint
+from ._tables import borrow
+
+__version__: str = _core.VERSION
+
+__all__ = [
+    "Batch",
+    "Block",
+    "Clusters",
+    "DataLoader",
+    "Graph",
+    "Links",
+    "NeighborSampler",
+    "Nodes",
+    "Placement",
+    "Saint",
+    "WalkSampler",
+    "borrow",
+    "gather_rows",
+    "info",
+    "scatter_rows",
+]

@@ -1,0 +1,43 @@
+"""Where a loader for a card keeps the graph and its tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import _core
+from ._inputs import as_int, choose
+
+PLACES = _core.Placement.__members__
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """Where things live when `device` is a card. It never changes a batch; the CPU ignores it.
+
+    A place is "device" (a copy on the card), "pinned" (host memory that kernels read where it
+    lies), "host" (the CPU samples and gathers, and batches are copied) or "auto" (the first of
+    those that fits). A table that is "host" makes the topology "host" too.
+
+    Args:
+        topology: The place of the edges, with the indexes of weights and times.
+        features: The place of every table, or a dict of places by table name.
+        cache_bytes: Card memory for the hot rows of pinned node tables.
+        cache_fill: "degree", or "presample" for the rows that eight trial batches reach most.
+    """
+
+    topology: str = "auto"
+    features: str | Mapping[str, str] = "auto"
+    cache_bytes: int = 0
+    cache_fill: str = "degree"
+
+    def __post_init__(self) -> None:
+        choose("topology", self.topology, PLACES)
+        by_name = isinstance(self.features, Mapping)
+        for place in dict(self.features).values() if by_name else [self.features]:  # type: ignore[arg-type]
+            choose("features", place, PLACES)
+        as_int("cache_bytes", self.cache_bytes, 0)
+        choose("cache_fill", self.cache_fill, _core.CacheFill.__members__)
+
+    def _of(self, name: str) -> Any:
+        places = self.features
+        return PLACES[places.get(name, "auto") if isinstance(places, Mapping) else places]

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string_view>
+
+#include "array/arrays.h"
+#include "graph/sparse.h"
+
+namespace graph::detail {
+
+/// Copies of some rows of a table, in faster memory than the table's.
+struct RowCache {
+  static constexpr int64_t kCounters = 64;  // Spreads the atomic additions.
+
+  Array slots = {};  ///< kInt32 for each row: its place in `rows`, or -1.
+  Array rows = {};
+  Array hits = {};  ///< kCounters of kInt64, whose sum counts the hits.
+};
+
+/// The array kernels of one kind of device. They trust their input; the public
+/// functions of the same names check it and say what they do.
+class ArrayKernels {
+ public:
+  /// The position of the first id outside [0, limit), or -1. Waits.
+  virtual int64_t FirstOutside(Lane& lane, const Array& ids,
+                               int64_t limit) const = 0;
+  /// The first position whose id is less than the one before, or -1. Waits.
+  virtual int64_t FirstDescent(Lane& lane, const Array& ids) const = 0;
+
+  /// For entries that are not sorted by row. Fills `csr`, whose arrays exist.
+  virtual void GroupByRow(Lane& lane, const Coo& coo, const Csr& csr) const = 0;
+  virtual void OffsetsOfSorted(Lane& lane, const Array& rows,
+                               const Array& indptr) const = 0;
+  /// Sets `rows` to the row of each entry.
+  virtual void ExpandOffsets(Lane& lane, const Array& indptr,
+                             const Array& rows) const = 0;
+  virtual Csr SliceRows(Lane& lane, const Csr& csr,
+                        const Array& rows) const = 0;
+  virtual Array Degrees(Lane& lane, const Csr& csr) const = 0;
+  virtual Array FindEdges(Lane& lane, const Csr& csr, const Array& rows,
+                          const Array& cols) const = 0;
+
+  /// Fills contiguous `out`. Only a card's kernels use `cache`.
+  virtual void Gather(Lane& lane, const Array& table, const Array& index,
+                      const Array& out, const RowCache& cache) const = 0;
+  virtual void Scatter(Lane& lane, const Array& table, const Array& index,
+                       const Array& rows) const = 0;
+
+ protected:
+  ~ArrayKernels() = default;
+};
+
+const ArrayKernels& CudaArrayKernels();
+const ArrayKernels& ArrayKernelsOf(const Lane& lane);
+
+// The checks of the public boundary. `name` is the argument's, for the message.
+
+/// A contiguous vector of ids, on the lane's device.
+void CheckIdVector(const Lane& lane, std::string_view name, const Array& ids);
+/// As above, with every id in [0, limit). `things` is what they number.
+void CheckIds(Lane& lane, std::string_view name, const Array& ids,
+              int64_t limit, std::string_view things);
+void CheckCsr(Lane& lane, const Csr& csr);
+/// Checks CPU ids while it copies them to `dtype`, so that a later write to
+/// `ids` cannot undo the check.
+Array CopyChecked(std::string_view name, const Array& ids, int64_t limit,
+                  std::string_view things, DType dtype = DType::kInt64);
+
+// The public functions without their checks.
+
+Csr CooToCsr(Lane& lane, const Coo& coo);
+Coo CsrToCoo(Lane& lane, const Csr& csr);
+Csr Transpose(Lane& lane, const Csr& csr);
+Array GatherRows(Lane& lane, const Array& table, const Array& index,
+                 const RowCache& cache = {}, Use use = Use::kOutput);
+
+}  // namespace graph::detail

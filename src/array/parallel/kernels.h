@@ -1,0 +1,160 @@
+// The array kernels for any executor.
+#pragma once
+
+#include "array/kernels.h"
+#include "array/parallel/rows.h"
+#include "runtime/executor.h"
+
+namespace graph::detail {
+
+/// The row whose entries, by `offsets`, include `entry`.
+GRAPH_HOST_DEVICE inline int64_t RowOf(Span<const int64_t> offsets,
+                                       int64_t entry) {
+  return CountBelow(offsets, entry + 1) - 1;
+}
+
+template <typename Executor>
+class ParallelArrayKernels : public ArrayKernels {
+ public:
+  int64_t FirstOutside(Lane& lane, const Array& array,
+                       int64_t limit) const override {
+    const Ids ids(array);
+    const Scratch<int64_t> first = NoPosition(lane);
+    auto* cell = reinterpret_cast<uint64_t*>(first.span().data());
+    Executor::ForEach(lane, "check ids", ids.size(),
+                      [=] GRAPH_KERNEL(int64_t i) {
+                        if (ids[i] < 0 || ids[i] >= limit) AtomicMin(cell, i);
+                      });
+    return Download(lane, first.span())[0];
+  }
+
+  int64_t FirstDescent(Lane& lane, const Array& array) const override {
+    const Ids ids(array);
+    const Scratch<int64_t> first = NoPosition(lane);
+    auto* cell = reinterpret_cast<uint64_t*>(first.span().data());
+    Executor::ForEach(lane, "check order", ids.size(),
+                      [=] GRAPH_KERNEL(int64_t i) {
+                        if (i > 0 && ids[i] < ids[i - 1]) AtomicMin(cell, i);
+                      });
+    return Download(lane, first.span())[0];
+  }
+
+  void GroupByRow(Lane& lane, const Coo& coo, const Csr& csr) const override {
+    const Ids rows(coo.row), cols(coo.col), ids(coo.edge_ids);
+    const Ids indices(csr.indices), edge_ids(csr.edge_ids);
+    const Array sorted = NewIds(lane, "rows", rows.size(), Use::kScratch);
+    const Scratch<int64_t> order_memory(lane, "order", rows.size());
+    const auto keys = View(sorted);
+    const auto order = order_memory.span();
+    Executor::ForEach(lane, "list entries", rows.size(),
+                      [=] GRAPH_KERNEL(int64_t i) {
+                        keys[i] = rows[i];
+                        order[i] = i;
+                      });
+    Executor::SortPairs(lane, keys, order, coo.num_rows);
+    Executor::ForEach(lane, "move entries", rows.size(),
+                      [=] GRAPH_KERNEL(int64_t i) {
+                        indices.Set(i, cols[order[i]]);
+                        edge_ids.Set(i, ids.OrPosition(order[i]));
+                      });
+    OffsetsOfSorted(lane, sorted, csr.indptr);
+  }
+
+  void OffsetsOfSorted(Lane& lane, const Array& sorted,
+                       const Array& indptr) const override {
+    const Ids rows(sorted);
+    const auto offsets = View(indptr);
+    Executor::ForEach(
+        lane, "offsets", offsets.size(), [=] GRAPH_KERNEL(int64_t row) {
+          offsets[row] = PartitionPoint(
+              0, rows.size(), [&](int64_t i) { return rows[i] < row; });
+        });
+  }
+
+  void ExpandOffsets(Lane& lane, const Array& indptr,
+                     const Array& out) const override {
+    const auto offsets = View<const int64_t>(indptr);
+    const Ids rows(out);
+    Executor::ForEach(
+        lane, "expand offsets", rows.size(),
+        [=] GRAPH_KERNEL(int64_t i) { rows.Set(i, RowOf(offsets, i)); });
+  }
+
+  Csr SliceRows(Lane& lane, const Csr& csr,
+                const Array& chosen) const override {
+    const Ids rows(chosen), indices(csr.indices), ids(csr.edge_ids);
+    const auto indptr = View<const int64_t>(csr.indptr);
+    Csr slice{rows.size(), csr.num_cols,
+              NewIds(lane, "indptr", rows.size() + 1)};
+    const auto offsets = View(slice.indptr);
+    Executor::ForEach(
+        lane, "count entries", offsets.size(), [=] GRAPH_KERNEL(int64_t i) {
+          offsets[i] =
+              i < rows.size() ? indptr[rows[i] + 1] - indptr[rows[i]] : 0;
+        });
+    Executor::ExclusiveSum(lane, offsets);
+    const int64_t count = Download(lane, offsets.subspan(rows.size(), 1))[0];
+    slice.indices = NewArray(lane, "indices", {csr.indices.dtype(), count});
+    slice.edge_ids = NewIds(lane, "edge ids", count);
+    const Ids new_indices(slice.indices), new_ids(slice.edge_ids);
+    Executor::ForEach(lane, "slice rows", count, [=] GRAPH_KERNEL(int64_t i) {
+      const int64_t row = RowOf(offsets, i);
+      const int64_t position = indptr[rows[row]] + i - offsets[row];
+      new_indices.Set(i, indices[position]);
+      new_ids.Set(i, ids.OrPosition(position));
+    });
+    return slice;
+  }
+
+  Array Degrees(Lane& lane, const Csr& csr) const override {
+    Array out = NewIds(lane, "degrees", csr.num_rows);
+    const auto degrees = View(out);
+    const auto indptr = View<const int64_t>(csr.indptr);
+    Executor::ForEach(lane, "degrees", csr.num_rows,
+                      [=] GRAPH_KERNEL(int64_t i) {
+                        degrees[i] = indptr[i + 1] - indptr[i];
+                      });
+    return out;
+  }
+
+  Array FindEdges(Lane& lane, const Csr& csr, const Array& row_ids,
+                  const Array& col_ids) const override {
+    const Ids rows(row_ids), cols(col_ids);
+    const Ids indices(csr.indices), ids(csr.edge_ids);
+    const auto indptr = View<const int64_t>(csr.indptr);
+    Array out = NewIds(lane, "found edges", rows.size());
+    const auto found = View(out);
+    Executor::ForEach(lane, "find edges", rows.size(),
+                      [=] GRAPH_KERNEL(int64_t i) {
+                        int64_t at = indptr[rows[i]];
+                        const int64_t end = indptr[rows[i] + 1];
+                        while (at < end && indices[at] != cols[i]) ++at;
+                        found[i] = at < end ? ids.OrPosition(at) : -1;
+                      });
+    return out;
+  }
+
+  void Gather(Lane& lane, const Array& table, const Array& index,
+              const Array& out, const RowCache& cache) const override {
+    DispatchUnit(table, out, [&](auto unit) {
+      GatherUnits<Executor, decltype(unit)>(lane, table, index, out, cache);
+    });
+  }
+
+  void Scatter(Lane& lane, const Array& table, const Array& index,
+               const Array& rows) const override {
+    DispatchUnit(table, rows, [&](auto unit) {
+      ScatterUnits<Executor, decltype(unit)>(lane, table, index, rows);
+    });
+  }
+
+ private:
+  // A cell that reads as -1, and as the largest value to an unsigned minimum.
+  static Scratch<int64_t> NoPosition(Lane& lane) {
+    Scratch<int64_t> cell(lane, "position", 1);
+    FillBytes(lane, cell.span(), 0xFF);
+    return cell;
+  }
+};
+
+}  // namespace graph::detail

@@ -1,0 +1,22 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+Python_add_library(_core MODULE WITH_SOABI ${sources})
+target_link_libraries(_core PRIVATE graph pybind11::headers)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(_core PRIVATE GRAPH_VERSION="${PROJECT_VERSION}")
+# Keeps our static CUDA runtime apart from the one that torch loads.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+install(TARGETS _core DESTINATION graphloader COMPONENT python EXCLUDE_FROM_ALL)
+
+# Makes <build>/python a path from which the checkout's package imports.
+set(package ${PROJECT_BINARY_DIR}/python/graphloader)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB entries CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/graphloader/*)
+list(FILTER entries EXCLUDE REGEX "__pycache__")
+foreach(entry IN LISTS entries)
+  cmake_path(GET entry FILENAME name)
+  file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
+endforeach()

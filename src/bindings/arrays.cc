@@ -1,0 +1,125 @@
+#include "array/arrays.h"
+
+#include "bindings/dlpack.h"
+#include "graph/rows.h"
+#include "graph/sparse.h"
+#include "runtime/host_memory.h"
+#include "runtime/torch_adapter.h"
+
+namespace graph::bindings {
+namespace {
+
+void BindRuntime(py::module_& module) {
+  py::class_<Device>(module, "Device")
+      .def(py::init<>())
+      .def_static("cuda", &Device::Cuda, ReleasesGil());
+  const py::class_<Allocator, std::shared_ptr<Allocator>> allocator(
+      module, "Allocator");
+  module.def("torch_allocator", &TorchAllocator);
+  py::class_<Context>(module, "Context")
+      .def(py::init([](Device device, uintptr_t stream,
+                       std::shared_ptr<Allocator> allocator) {
+        return std::make_unique<Context>(device, AsStream(stream),
+                                         std::move(allocator));
+      }))
+      .def("wait", &Context::Wait, ReleasesGil());
+}
+
+Array Borrow(uintptr_t address, DType dtype, int64_t rows, int64_t cols,
+             int64_t row_stride, Device device) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return Array::Borrow(reinterpret_cast<void*>(address), {dtype, rows, cols},
+                       device, row_stride);
+}
+
+Array Empty(DType dtype, int64_t rows, int64_t cols) {
+  detail::Lane lane;
+  return detail::NewArray(lane, "table", {dtype, rows, cols},
+                          detail::Use::kLasting);
+}
+
+Array Map(int descriptor, int64_t offset, DType dtype, int64_t rows,
+          int64_t cols) {
+  const Shape shape{dtype, rows, cols};
+  return {detail::MapFile(descriptor, offset, shape.bytes()), shape};
+}
+
+py::buffer_info BytesOf(const Array& array) {
+  GRAPH_CHECK_ARG(array.device().is_cpu() && array.is_contiguous(),
+                  "only a contiguous CPU array has a buffer");
+  return {reinterpret_cast<uint8_t*>(array.data()), array.shape().bytes()};
+}
+
+// A torch tensor's handle if torch owns the memory, and DLPack otherwise.
+std::pair<bool, py::capsule> Export(const Array& array) {
+  const Buffer& buffer = *array.buffer();
+  if (buffer.tensor() == nullptr) return {false, ToDlpack(array)};
+  return {true,
+          py::capsule(detail::NewTorchView(buffer, array.data() - buffer.data(),
+                                           array.shape().bytes()))};
+}
+
+void BindArray(py::module_& module) {
+  py::enum_<DType>(module, "DType")
+      .value("uint8", DType::kUInt8)
+      .value("int32", DType::kInt32)
+      .value("int64", DType::kInt64)
+      .value("float32", DType::kFloat32)
+      .value("float64", DType::kFloat64);
+  py::class_<Array>(module, "Array", py::buffer_protocol())
+      .def(py::init<>())
+      .def_static("borrow", &Borrow)
+      .def_static("empty", &Empty, ReleasesGil())
+      .def_static("map", &Map, ReleasesGil())
+      .def_buffer(&BytesOf)
+      .def("__bool__", [](const Array& a) { return static_cast<bool>(a); })
+      .def_property_readonly("dtype", &Array::dtype)
+      .def_property_readonly("rows", &Array::rows)
+      .def_property_readonly("cols",
+                             [](const Array& a) { return a.shape().cols; })
+      .def_property_readonly("nbytes",
+                             [](const Array& a) { return a.shape().bytes(); })
+      .def_property_readonly("card",
+                             [](const Array& a) { return a.device().index(); })
+      .def_property_readonly(
+          "address",
+          [](const Array& a) { return reinterpret_cast<uintptr_t>(a.data()); })
+      .def("clone", &Array::Clone, ReleasesGil())
+      .def("as_vector",
+           [](const Array& a, DType dtype) {
+             return Array(a.buffer(), {dtype, a.rows()}, a.device());
+           })
+      .def("export", &Export);
+  module.def("gather_rows", &GatherRows, ReleasesGil());
+  module.def("scatter_rows", &ScatterRows, ReleasesGil());
+}
+
+void BindSparse(py::module_& module) {
+  py::class_<Coo>(module, "Coo")
+      .def(py::init<int64_t, int64_t, Array, Array, Array>())
+      .def_readonly("row", &Coo::row)
+      .def_readonly("col", &Coo::col)
+      .def_readonly("edge_ids", &Coo::edge_ids);
+  py::class_<Csr>(module, "Csr")
+      .def(py::init<int64_t, int64_t, Array, Array, Array>())
+      .def_readonly("indptr", &Csr::indptr)
+      .def_readonly("indices", &Csr::indices)
+      .def_readonly("edge_ids", &Csr::edge_ids);
+  module.def("coo_to_csr", &CooToCsr, ReleasesGil());
+  module.def("csr_to_coo", &CsrToCoo, ReleasesGil());
+  module.def("transpose", &Transpose, ReleasesGil());
+  module.def("sort_columns", &SortColumns, ReleasesGil());
+  module.def("slice_rows", &SliceRows, ReleasesGil());
+  module.def("degrees", &Degrees, ReleasesGil());
+  module.def("find_edges", &FindEdges, ReleasesGil());
+}
+
+}  // namespace
+
+void BindArrays(py::module_& module) {
+  BindRuntime(module);
+  BindArray(module);
+  BindSparse(module);
+}
+
+}  // namespace graph::bindings

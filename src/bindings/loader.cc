@@ -1,0 +1,115 @@
+#include "graph/loader.h"
+
+#include "bindings/bindings.h"
+
+namespace graph::bindings {
+namespace {
+
+// Waits in slices, between which Python may act on Ctrl-C.
+std::optional<Batch> Next(Epoch& epoch, uintptr_t stream) {
+  constexpr std::chrono::milliseconds kSlice{50};
+  while (true) {
+    {
+      const NoGil released;
+      if (epoch.WaitFor(kSlice)) return epoch.Next(AsStream(stream));
+    }
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }
+}
+
+void BindResults(py::module_& module) {
+  py::class_<Subgraph::Nodes>(module, "NodeSet")
+      .def_readonly("ids", &Subgraph::Nodes::ids)
+      .def_readonly("roots", &Subgraph::Nodes::roots)
+      .def_readonly("per_hop", &Subgraph::Nodes::per_hop);
+  py::class_<Subgraph::Edges>(module, "EdgeSet")
+      .def_readonly("index", &Subgraph::Edges::index)
+      .def_readonly("ids", &Subgraph::Edges::ids)
+      .def_readonly("per_hop", &Subgraph::Edges::per_hop);
+  py::class_<Batch>(module, "Batch")
+      .def_property_readonly("nodes",
+                             [](const Batch& b) { return b.subgraph.nodes; })
+      .def_property_readonly("edges",
+                             [](const Batch& b) { return b.subgraph.edges; })
+      .def_property_readonly("walks",
+                             [](const Batch& b) { return b.subgraph.walks; })
+      .def_readonly("index", &Batch::index)
+      .def_readonly("input_ids", &Batch::input_ids)
+      .def_readonly("label_index", &Batch::label_index)
+      .def_readonly("features", &Batch::features);
+  py::class_<Placements>(module, "Placements")
+      .def_readonly("topology", &Placements::topology)
+      .def_readonly("features", &Placements::features);
+  py::class_<LoaderStats>(module, "LoaderStats")
+      .def_readonly("batches", &LoaderStats::batches)
+      .def_readonly("seeds_seconds", &LoaderStats::seeds_seconds)
+      .def_readonly("sample_seconds", &LoaderStats::sample_seconds)
+      .def_readonly("gather_seconds", &LoaderStats::gather_seconds)
+      .def_readonly("transfer_seconds", &LoaderStats::transfer_seconds)
+      .def_readonly("wait_seconds", &LoaderStats::wait_seconds)
+      .def_readonly("bytes_moved", &LoaderStats::bytes_moved)
+      .def_readonly("cache_lookups", &LoaderStats::cache_lookups)
+      .def_readonly("cache_hits", &LoaderStats::cache_hits);
+}
+
+void BindOptions(py::module_& module) {
+  py::enum_<Placement>(module, "Placement")
+      .value("auto", Placement::kAuto)
+      .value("device", Placement::kDevice)
+      .value("pinned", Placement::kPinned)
+      .value("host", Placement::kHost);
+  py::enum_<CacheFill>(module, "CacheFill")
+      .value("degree", CacheFill::kDegree)
+      .value("presample", CacheFill::kPresample);
+  py::class_<Feature>(module, "Feature")
+      .def(py::init<Array, int, bool, Placement, uint64_t>());
+  py::class_<LoaderOptions>(module, "LoaderOptions")
+      .def(py::init<int64_t, bool, bool, uint64_t, int, int, Device,
+                    std::shared_ptr<Allocator>, Placement, int64_t,
+                    CacheFill>());
+  py::class_<Schedule>(module, "Schedule")
+      .def(py::init<int64_t, int64_t, int64_t, Array, Array>());
+}
+
+}  // namespace
+
+void BindLoader(py::module_& module) {
+  BindResults(module);
+  BindOptions(module);
+  py::class_<Epoch>(module, "Epoch")
+      .def("next", &Next)
+      .def("close", &Epoch::Close, ReleasesGil());
+  py::class_<Loader>(module, "Loader")
+      .def(py::init([](const Sampler& sampler, const SeedSource& seeds,
+                       const std::vector<Feature>& features,
+                       const LoaderOptions& options) {
+        const NoGil released;
+        return Loader(sampler, seeds, features, options);
+      }))
+      .def("size", &Loader::size)
+      .def(
+          "begin",
+          [](const Loader& loader, const Schedule& schedule, uintptr_t stream) {
+            return loader.Begin(schedule, AsStream(stream));
+          },
+          ReleasesGil())
+      .def(
+          "get",
+          [](const Loader& loader, int64_t epoch, int64_t index,
+             uintptr_t stream) {
+            return loader.Get(epoch, index, AsStream(stream));
+          },
+          ReleasesGil())
+      .def(
+          "sample",
+          [](const Loader& loader, const SeedSource& seeds, int64_t epoch,
+             int64_t index, uintptr_t stream) {
+            return loader.Sample(seeds, epoch, index, AsStream(stream));
+          },
+          ReleasesGil())
+      .def("update", &Loader::Update, ReleasesGil())
+      .def("placements", &Loader::placements)
+      .def("stats", &Loader::stats, ReleasesGil());
+}
+
+}  // namespace graph::bindings

@@ -1,0 +1,111 @@
+#include "loader/cache.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/fork.h"
+
+namespace graph::detail {
+namespace {
+
+constexpr int64_t kTrials = 8;
+
+bool IsCacheable(const PlacedFeature& feature) {
+  return feature.placement == Placement::kPinned && !feature.given.on_edges &&
+         feature.table.shape().bytes() > 0;
+}
+
+// How often trials reach each node, above how many rows list it.
+std::vector<int64_t> Heat(const Plan& plan, int type,
+                          const CacheBuilder::Trial& trial) {
+  std::vector<int64_t> heat(plan.graph.num_nodes(type));
+  for (const Adjacency& adjacency : plan.edges) {
+    if (adjacency.neighbor_type != type) continue;
+    DispatchIds(adjacency.csr.indices, [&](auto neighbors) {
+      for (const int64_t node : neighbors) ++heat[node];
+    });
+  }
+  for (int64_t index = 0; trial && index < kTrials; ++index) {
+    const std::optional<Subgraph> subgraph = trial(index);
+    if (!subgraph) break;
+    for (const int64_t node : View(subgraph->nodes[type].ids)) {
+      heat[node] += int64_t{1} << 28;
+    }
+  }
+  return heat;
+}
+
+}  // namespace
+
+void CacheBuilder::Build(Lane& lane, Setup& setup, int64_t bytes,
+                         const Trial& trial) {
+  double total = 0;
+  for (const PlacedFeature& feature : setup.features) {
+    if (IsCacheable(feature))
+      total += static_cast<double>(feature.table.shape().bytes());
+  }
+  for (PlacedFeature& feature : setup.features) {
+    if (!IsCacheable(feature)) continue;
+    const Shape shape = feature.table.shape();
+    const auto share =
+        static_cast<int64_t>(static_cast<double>(bytes) *
+                             (static_cast<double>(shape.bytes()) / total));
+    const int64_t count = std::min<int64_t>(
+        {(share - 4 * shape.rows) / shape.row_bytes(), shape.rows, INT32_MAX});
+    if (count <= 0) continue;
+    const Array hot =
+        Ranking(*setup.host, feature.given.type, trial).Slice(0, count);
+    std::vector<int32_t> slots(shape.rows, -1);
+    for (int32_t slot = 0; slot < count; ++slot) slots[View(hot)[slot]] = slot;
+    feature.cache = {
+        Upload(lane, "cache map", Array::Copy(slots), Use::kLasting),
+        GatherRows(lane, feature.table,
+                   Upload(lane, "hot rows", hot, Use::kScratch), {},
+                   Use::kLasting),
+        HitCounters(lane, shape.row_bytes())};
+  }
+  lane.Wait();
+}
+
+const Array& CacheBuilder::Ranking(const Plan& plan, int node_type,
+                                   const Trial& trial) {
+  Array& ranking = rankings_[node_type];
+  if (ranking) return ranking;
+  const std::vector<int64_t> heat = Heat(plan, node_type, trial);
+  std::vector<int64_t> nodes(heat.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  std::stable_sort(nodes.begin(), nodes.end(),
+                   [&](int64_t a, int64_t b) { return heat[a] > heat[b]; });
+  return ranking = Array::Copy(nodes);
+}
+
+Array CacheBuilder::HitCounters(Lane& lane, int64_t row_bytes) {
+  if (const auto found = hits_.find(row_bytes); found != hits_.end()) {
+    return found->second;
+  }
+  Array counters =
+      NewIds(lane, "cache hits", RowCache::kCounters, Use::kLasting);
+  FillBytes(lane, View(counters), 0);
+  lane.Wait();
+  const auto lock = LockShared();
+  return hits_[row_bytes] = counters;
+}
+
+std::pair<int64_t, int64_t> CacheBuilder::ReadHits(Lane& lane) const {
+  std::map<int64_t, Array> all;
+  {
+    const auto lock = LockShared();
+    all = hits_;
+  }
+  int64_t hits = 0;
+  int64_t bytes = 0;
+  for (const auto& [row_bytes, counters] : all) {
+    for (const int64_t count : Download(lane, View(counters))) {
+      hits += count;
+      bytes += count * row_bytes;
+    }
+  }
+  return {hits, bytes};
+}
+
+}  // namespace graph::detail

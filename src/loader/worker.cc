@@ -1,0 +1,133 @@
+#include "loader/worker.h"
+
+namespace graph::detail {
+namespace {
+
+template <typename Visit>
+void ForEachArray(Batch& batch, Visit visit) {
+  const auto if_present = [&](Array& array) {
+    if (array) visit(array);
+  };
+  for (Subgraph::Nodes& nodes : batch.subgraph.nodes) {
+    if_present(nodes.ids);
+    if_present(nodes.roots);
+  }
+  for (Subgraph::Edges& edges : batch.subgraph.edges) {
+    if_present(edges.index);
+    if_present(edges.ids);
+  }
+  if_present(batch.subgraph.walks);
+  for (auto* list : {&batch.input_ids, &batch.label_index, &batch.features}) {
+    for (Array& array : *list) if_present(array);
+  }
+}
+
+}  // namespace
+
+Batch Built::HandOver(Device device, Stream stream) && {
+  if (ready) {
+    device.backend().After(stream, *ready);
+    ForEachArray(batch,
+                 [&](Array& array) { array.buffer()->ReleaseOn(stream); });
+  }
+  return std::move(batch);
+}
+
+Worker::Worker(const LoaderOptions& options, SharedPools pools,
+               Counters& counters)
+    : counters_(counters),
+      pools_(std::move(pools)),
+      host_({Device(), nullptr, options.allocator, pools_.host}) {
+  if (options.device.is_cpu()) return;
+  card_.emplace(LaneOptions{options.device,
+                            options.device.backend().LeaseStream(),
+                            options.allocator});
+  host_.SetOutputPool(pools_.pinned);
+}
+
+Worker::~Worker() {
+  if (!card_) return;
+  Backend& backend = card_->backend();
+  Stream stream = card_->stream();
+  card_.reset();
+  backend.ReturnStream(stream);
+}
+
+void Worker::CancelOn(const std::atomic<bool>* flag) {
+  host_.CancelOn(flag);
+  lane().CancelOn(flag);
+}
+
+Built Worker::Build(const Setup& setup, const Source& source,
+                    Span<const int64_t> positions, BatchKey key) {
+  try {
+    return BuildOrThrow(setup, source, positions, key);
+  } catch (const std::bad_alloc&) {
+    // What the failed batch grew would otherwise starve the next one.
+    host_.Trim();
+    if (card_) card_->Trim();
+    throw;
+  }
+}
+
+Built Worker::BuildOrThrow(const Setup& setup, const Source& source,
+                           Span<const int64_t> positions, BatchKey key) {
+  Built built;
+  Batch& batch = built.batch;
+  batch.index = key.index;
+  batch.features.resize(setup.features.size());
+
+  StageTimer seeds(host_, "seeds", counters_.seeds);
+  Drawn drawn = source.Draw(*setup.host, positions, key);
+  batch.input_ids = std::move(drawn.input_ids);
+  batch.label_index = std::move(drawn.label_index);
+  seeds.Finish();
+
+  const bool on_host = setup.topology == Placement::kHost;
+  Lane& sampling = on_host ? host_ : lane();
+  StageTimer sample(sampling, "sample", counters_.sample);
+  batch.subgraph =
+      Sample(sampling, *setup.host, setup.placed, drawn.seeds, key);
+  sample.Finish();
+
+  if (on_host) Gather(host_, setup, batch);
+  if (card_) {
+    // Frees the pinned buffers of the batch before, and so bounds them.
+    if (on_host) card_->Wait();
+    Transfer(batch);
+    Gather(*card_, setup, batch);
+    built.ready = card_->backend().Record(card_->stream());
+  }
+  ++counters_.batches;
+  return built;
+}
+
+void Worker::Gather(Lane& lane, const Setup& setup, Batch& batch) {
+  if (setup.features.empty()) return;
+  StageTimer timer(lane, "gather", counters_.gather);
+  for (size_t i = 0; i < setup.features.size(); ++i) {
+    const PlacedFeature& feature = setup.features[i];
+    if (feature.table.device() != lane.device()) continue;
+    const int type = feature.given.type;
+    const Array& ids = feature.given.on_edges ? batch.subgraph.edges[type].ids
+                                              : batch.subgraph.nodes[type].ids;
+    batch.features[i] = GatherRows(lane, feature.table, ids, feature.cache);
+    if (feature.cache.rows) counters_.cache_lookups += ids.rows();
+    if (feature.placement == Placement::kPinned) {
+      counters_.bytes_moved += batch.features[i].shape().bytes();
+    }
+  }
+  timer.Finish();
+}
+
+void Worker::Transfer(Batch& batch) {
+  StageTimer timer(lane(), "transfer", counters_.transfer);
+  ForEachArray(batch, [&](Array& array) {
+    if (!array.device().is_cpu()) return;
+    counters_.bytes_moved += array.shape().bytes();
+    array = Upload(lane(), "batch", array);
+  });
+  timer.Finish();
+}
+
+}  // namespace graph::detail

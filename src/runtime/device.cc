@@ -1,0 +1,79 @@
+#include "graph/device.h"
+
+#include <cstring>
+
+#include "runtime/backend.h"
+#include "runtime/check.h"
+#include "runtime/fork.h"
+#include "runtime/host_memory.h"
+
+namespace graph {
+namespace detail {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  std::shared_ptr<Buffer> Allocate(const MemoryRequest& request) override {
+    return AllocateHost(request.bytes);
+  }
+  int index() const override { return -1; }
+  size_t FreeBytes() override { return AvailableHostBytes(); }
+  std::shared_ptr<Buffer> Pin(void*, size_t) override { return nullptr; }
+  Stream NewStream() override { return nullptr; }
+  void Copy(Stream, void* to, const void* from, size_t bytes) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+  void Fill(Stream, void* to, uint8_t byte, size_t bytes) override {
+    if (bytes > 0) std::memset(to, byte, bytes);
+  }
+  void Launch(Stream, int64_t count, Kernel kernel) override {
+    kernel(0, count);
+  }
+  std::shared_ptr<Event> Record(Stream) override { return nullptr; }
+  void After(Stream, const Event&) override {}
+  double Seconds(const Event&, const Event&) override { return 0; }
+  void Wait(Stream) override {}
+  void WaitForAll() override {}
+};
+
+// Never destroyed: buffers may still be freed while the process exits.
+constinit union Immortal {
+  constexpr Immortal() : backend() {}
+  ~Immortal() {}  // NOLINT(modernize-use-equals-default)
+  CpuBackend backend;
+} cpu;
+
+}  // namespace
+
+Stream Backend::LeaseStream() {
+  {
+    const auto lock = LockShared();
+    if (!idle_streams_.empty()) {
+      Stream stream = idle_streams_.back();
+      idle_streams_.pop_back();
+      return stream;
+    }
+  }
+  return NewStream();
+}
+
+void Backend::ReturnStream(Stream stream) {
+  const auto lock = LockShared();
+  idle_streams_.push_back(stream);
+}
+
+}  // namespace detail
+
+Device Device::Cuda(int index) { return Device(detail::CudaBackend(index)); }
+
+int Device::index() const { return backend().index(); }
+
+std::string Device::name() const {
+  return is_cpu() ? "cpu" : detail::Join("cuda:", index());
+}
+
+detail::Backend& Device::backend() const {
+  return is_cpu() ? detail::cpu.backend : *backend_;
+}
+
+}  // namespace graph

@@ -1,0 +1,179 @@
+#include "graph/graph.h"
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "array/kernels.h"
+#include "runtime/fork.h"
+
+namespace graph {
+namespace {
+
+constexpr int64_t kMostNodes = int64_t{1} << 40;
+
+void CheckCounts(const std::vector<int64_t>& num_nodes) {
+  for (const int64_t count : num_nodes) {
+    GRAPH_CHECK_ARG(count >= 0 && count <= kMostNodes, "num_nodes is ", count,
+                    "; it must be from 0 to 2^40");
+  }
+}
+
+template <typename Items>
+auto& OfType(Items& items, int type, const char* name) {
+  if (type < 0 || type >= static_cast<int>(items.size())) {
+    detail::Fail<std::out_of_range>(name, " is ", type, ", but the graph has ",
+                                    items.size(), " such types");
+  }
+  return items[type];
+}
+
+}  // namespace
+
+struct Graph::Data {
+  struct Stored {
+    Relation relation;
+    std::atomic<bool> checked = false;
+    std::optional<Csr> out_edges;
+  };
+
+  Stored& stored(int edge_type) {
+    return OfType(relations, edge_type, "the edge type");
+  }
+
+  std::vector<int64_t> num_nodes;
+  std::deque<Stored> relations;
+};
+
+Graph Graph::Adopt(std::vector<int64_t> num_nodes,
+                   std::vector<Relation> relations) {
+  CheckCounts(num_nodes);
+  auto data = std::make_shared<Data>();
+  for (Relation& relation : relations) {
+    relation.in_edges.num_rows =
+        OfType(num_nodes, relation.dst_type, "dst_type");
+    relation.in_edges.num_cols =
+        OfType(num_nodes, relation.src_type, "src_type");
+    data->relations.emplace_back().relation = std::move(relation);
+  }
+  data->num_nodes = std::move(num_nodes);
+  return Graph(std::move(data));
+}
+
+Graph Graph::FromEdges(const Array& src, const Array& dst, int64_t num_nodes) {
+  return FromEdges({num_nodes}, {{src, dst}});
+}
+
+Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
+                       const std::vector<EdgeList>& edges) {
+  CheckCounts(num_nodes);
+  detail::Lane lane;
+  std::vector<Relation> relations;
+  for (const EdgeList& list : edges) {
+    const std::string of = list.name.empty() ? "" : list.name + ": ";
+    GRAPH_CHECK_ARG(list.src.rows() == list.dst.rows(), of, "src has ",
+                    list.src.rows(), " ids and dst has ", list.dst.rows(),
+                    "; give one of each for every edge");
+    Coo coo{OfType(num_nodes, list.dst_type, "dst_type"),
+            OfType(num_nodes, list.src_type, "src_type")};
+    coo.col = detail::CopyChecked(of + "src", list.src, coo.num_cols, "nodes",
+                                  detail::IdTypeFor(coo.num_cols));
+    coo.row = detail::CopyChecked(of + "dst", list.dst, coo.num_rows, "nodes",
+                                  detail::IdTypeFor(coo.num_rows));
+    relations.push_back(
+        {detail::CooToCsr(lane, coo), list.src_type, list.dst_type});
+  }
+  Graph graph = Adopt(std::move(num_nodes), std::move(relations));
+  for (Data::Stored& stored : graph.data_->relations) stored.checked = true;
+  return graph;
+}
+
+Graph Graph::FromCsc(const Array& indptr, const Array& indices) {
+  GRAPH_CHECK_ARG(indptr.rows() > 0,
+                  "indptr is empty; it needs one more entry than there are "
+                  "nodes, the first of them 0");
+  const int64_t count = indptr.rows() - 1;
+  Csr csr;
+  detail::CheckIdVector(detail::Lane(), "indptr", indptr);
+  csr.indptr = indptr.dtype() == DType::kInt64
+                   ? indptr.Clone()
+                   : detail::CopyChecked("indptr", indptr, indices.rows() + 1,
+                                         "offsets into indices");
+  csr.indices = detail::CopyChecked("indices", indices, count, "nodes",
+                                    detail::IdTypeFor(count));
+  Graph graph = Adopt({count}, {{csr}});
+  graph.in_edges();
+  return graph;
+}
+
+int Graph::num_node_types() const {
+  return static_cast<int>(data_->num_nodes.size());
+}
+
+int Graph::num_edge_types() const {
+  return static_cast<int>(data_->relations.size());
+}
+
+int64_t Graph::num_nodes(int node_type) const {
+  return OfType(data_->num_nodes, node_type, "the node type");
+}
+
+int64_t Graph::num_edges(int edge_type) const {
+  return data_->stored(edge_type).relation.in_edges.indices.rows();
+}
+
+int Graph::src_type(int edge_type) const {
+  return data_->stored(edge_type).relation.src_type;
+}
+
+int Graph::dst_type(int edge_type) const {
+  return data_->stored(edge_type).relation.dst_type;
+}
+
+const Csr& Graph::in_edges(int edge_type) const {
+  Data::Stored& stored = data_->stored(edge_type);
+  const Csr& csr = stored.relation.in_edges;
+  if (!stored.checked) {
+    detail::Lane lane;
+    detail::CheckCsr(lane, csr);
+    if (csr.edge_ids) {
+      detail::CheckIds(lane, "edge_ids", csr.edge_ids, csr.indices.rows(),
+                       "edges");
+    }
+    stored.checked = true;
+  }
+  return csr;
+}
+
+const Csr& Graph::out_edges(int edge_type) const {
+  std::optional<Csr>& cached = data_->stored(edge_type).out_edges;
+  if (const auto lock = detail::LockShared(); cached) return *cached;
+  // Threads that race each build it: a lock held for this long could be
+  // inherited by a fork.
+  detail::Lane lane;
+  const Csr built = detail::Transpose(lane, in_edges(edge_type));
+  const auto lock = detail::LockShared();
+  if (!cached) cached = built;
+  return *cached;
+}
+
+Array Graph::Edges(int edge_type) const {
+  const Csr& csr = in_edges(edge_type);
+  detail::Lane lane;
+  Array edges =
+      detail::NewArray(lane, "edges", {DType::kInt64, 2, csr.indices.rows()},
+                       detail::Use::kLasting);
+  const auto src = detail::View(edges.Row(0));
+  const auto dst = detail::View(edges.Row(1));
+  const auto indptr = detail::View(csr.indptr);
+  const detail::Ids indices(csr.indices), ids(csr.edge_ids);
+  for (int64_t row = 0; row < csr.num_rows; ++row) {
+    for (int64_t at = indptr[row]; at < indptr[row + 1]; ++at) {
+      src[ids.OrPosition(at)] = indices[at];
+      dst[ids.OrPosition(at)] = row;
+    }
+  }
+  return edges;
+}
+
+}  // namespace graph

@@ -1,0 +1,70 @@
+// A sampler's options, checked and turned into the arrays that drivers read.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "graph/sampler.h"
+#include "sampling/rules/rows.h"
+#include "sampling/rules/walk.h"
+
+namespace graph::detail {
+
+/// One edge type, in the direction that it is sampled. Rows explains the rest.
+struct Adjacency {
+  int row_type = 0;
+  int neighbor_type = 0;
+  Csr csr = {};
+
+  Array sums = {};
+  bool has_zeros = false;
+  bool is_mask = false;
+
+  Array by_time = {};
+  CoarseClock clock = {};
+  Array times = {};  ///< Absent where the coarse clock is exact.
+  bool times_on_nodes = false;
+
+  bool weighted() const { return sums && !is_mask; }
+  /// Its rows, with no edge excluded and no roots' times.
+  Rows rows() const;
+};
+
+/// Builds the time index. `times` is by neighbour or by edge id.
+void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes);
+/// Builds the weight index, in time order if that exists.
+void IndexWeights(Adjacency& adjacency, const Array& weights);
+
+/// Checks a CPU vector of `count` times, of floats or else of integers.
+void CheckTimes(std::string_view name, const Array& times, int64_t count,
+                bool floats);
+
+struct WalkPlan {
+  int64_t length;
+  std::vector<int> metapath;
+  WalkBias bias;
+};
+
+struct Plan {
+  Graph graph;
+  /// With a fan-out for every edge type, and without the weights.
+  NeighborOptions options;
+  std::vector<Adjacency> edges = {};
+  std::optional<WalkPlan> walk = {};
+  bool temporal = false;
+  bool float_times = false;
+  Device device = {};
+
+  int num_hops() const { return static_cast<int>(options.fanouts.size()); }
+  int num_node_types() const { return graph.num_node_types(); }
+  int num_edge_types() const { return static_cast<int>(edges.size()); }
+
+  /// Calls `visit` with each array that a driver reads.
+  void ForEachArray(const std::function<void(Array&)>& visit);
+};
+
+Plan PlanNeighbors(const Graph& graph, NeighborOptions options);
+Plan PlanWalks(const Graph& graph, WalkOptions options);
+
+}  // namespace graph::detail

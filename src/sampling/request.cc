@@ -1,0 +1,120 @@
+// Turns a batch's seeds into a Request. This runs on the host for every device.
+#include <algorithm>
+#include <bit>
+
+#include "array/kernels.h"
+#include "sampling/driver.h"
+
+namespace graph::detail {
+namespace {
+
+double FromOrderedTime(int64_t time) {
+  return std::bit_cast<double>(time < 0 ? -time | INT64_MIN : time);
+}
+
+// Requires `request.codes` to hold plain global ids still.
+Array RootTimes(const Plan& plan, const Request& request, const Array& given) {
+  if (given)
+    CheckTimes("seed time", given, request.num_roots, plan.float_times);
+  std::vector<int64_t> bounds;
+  int64_t root = 0;
+  for (int type = 0; type < plan.num_node_types(); ++type) {
+    const Array& own = plan.options.time.node_times[type];
+    for (const int64_t node : View(request.codes[type])) {
+      GRAPH_CHECK_ARG(given || own,
+                      "the sampler uses time, but the seeds have none; give "
+                      "each seed a time");
+      const TimeRange range = RangeAt(
+          plan, given ? TimeColumn(given)[root++] : TimeColumn(own)[node]);
+      bounds.insert(bounds.end(), {range.earliest, range.latest});
+    }
+  }
+  return Array::Copy(bounds);
+}
+
+void PackRoots(const Plan& plan, Request& request) {
+  int64_t root = 0;
+  for (int type = 0; type < plan.num_node_types(); ++type) {
+    GRAPH_CHECK_ARG(
+        plan.graph.num_nodes(type) < INT64_MAX / (request.num_roots + 1),
+        "a disjoint batch of ", request.num_roots, " seeds is too large for ",
+        plan.graph.num_nodes(type), " nodes; lower batch_size");
+    const NodeCodec codec(plan, type);
+    for (int64_t& node : View(request.codes[type])) {
+      node = codec.Code(root++, node);
+    }
+  }
+}
+
+void FindSlots(const Plan& plan, const ExcludedEdge& edge,
+               std::vector<int64_t>& slots) {
+  const Adjacency& adjacency = plan.edges[edge.edge_type];
+  const bool in = plan.options.direction == Direction::kIn;
+  const int64_t node = in ? edge.dst : edge.src;
+  const int64_t neighbor = in ? edge.src : edge.dst;
+  if (node < 0 || node >= adjacency.csr.num_rows) return;
+  const Rows rows = adjacency.rows();
+  const Row row = rows.Whole(node);
+  rows.ForEachEligible(row, [&](int64_t offset) {
+    const int64_t at = rows.Position(row, offset);
+    if (rows.indices[at] == neighbor &&
+        (edge.id < 0 || rows.edge_ids.OrPosition(at) == edge.id)) {
+      slots.push_back(row.first + offset);
+    }
+  });
+}
+
+std::vector<Array> ExcludedSlots(const Plan& plan,
+                                 const std::vector<ExcludedEdge>& edges) {
+  std::vector<std::vector<int64_t>> slots(plan.num_edge_types());
+  for (const ExcludedEdge& edge : edges) {
+    plan.graph.num_edges(edge.edge_type);  // Checks the type.
+    FindSlots(plan, edge, slots[edge.edge_type]);
+  }
+  std::vector<Array> arrays;
+  for (std::vector<int64_t>& list : slots) {
+    std::sort(list.begin(), list.end());
+    list.erase(std::unique(list.begin(), list.end()), list.end());
+    arrays.push_back(list.empty() ? Array() : Array::Copy(list));
+  }
+  return arrays;
+}
+
+}  // namespace
+
+TimeRange RangeAt(const Plan& plan, int64_t time) {
+  const TimeOptions& options = plan.options.time;
+  if (options.strict && time == INT64_MIN) return {INT64_MAX, INT64_MIN};
+  TimeRange range{INT64_MIN, options.strict ? time - 1 : time};
+  if (const auto* whole = std::get_if<int64_t>(&options.window)) {
+    range.earliest = std::max(time, INT64_MIN + *whole) - *whole;
+  } else if (const auto* real = std::get_if<double>(&options.window)) {
+    range.earliest = OrderedTime(FromOrderedTime(time) - *real);
+  }
+  return range;
+}
+
+Request MakeRequest(const Plan& plan, const Seeds& seeds, BatchKey key) {
+  GRAPH_CHECK_ARG(std::ssize(seeds.nodes) <= plan.num_node_types(),
+                  "seeds has ", seeds.nodes.size(),
+                  " node types, and the graph only ", plan.num_node_types());
+  GRAPH_CHECK_ARG(plan.temporal || !seeds.times,
+                  "the seeds have times, but the sampler uses none; give it "
+                  "node or edge times");
+  Request request{key};
+  for (int type = 0; type < plan.num_node_types(); ++type) {
+    const bool given = type < std::ssize(seeds.nodes) && seeds.nodes[type];
+    request.codes.push_back(given ? CopyChecked("seeds", seeds.nodes[type],
+                                                plan.graph.num_nodes(type),
+                                                "nodes")
+                                  : Array());
+    request.num_roots += request.codes.back().rows();
+  }
+  CheckBatchSize(request.num_roots);
+  if (plan.temporal) request.root_times = RootTimes(plan, request, seeds.times);
+  if (plan.options.disjoint) PackRoots(plan, request);
+  request.excluded = ExcludedSlots(plan, seeds.excluded);
+  return request;
+}
+
+}  // namespace graph::detail

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <numeric>
+
+#include "array/kernels.h"
+#include "sampling/seeds/source.h"
+
+namespace graph {
+namespace detail {
+namespace {
+
+class ClusterSource : public Source {
+ public:
+  ClusterSource(const Graph& graph, const std::vector<Array>& partition)
+      : Source(graph) {
+    GRAPH_CHECK_ARG(std::ssize(partition) == graph.num_node_types(),
+                    "partition has ", partition.size(),
+                    " arrays; give one for each node type");
+    std::vector<Array> copies;
+    for (int type = 0; type < graph.num_node_types(); ++type) {
+      GRAPH_CHECK_ARG(partition[type].rows() == graph.num_nodes(type),
+                      "partition has ", partition[type].rows(),
+                      " entries; give a cluster for each of the ",
+                      graph.num_nodes(type), " nodes");
+      copies.push_back(CopyChecked("partition", partition[type], kMostPerBatch,
+                                   "possible clusters"));
+      for (const int64_t cluster : View(copies.back())) {
+        count_ = std::max(count_, cluster + 1);
+      }
+    }
+    Lane lane;
+    for (const Array& clusters : copies) {
+      const Array nodes =
+          NewIds(lane, "members", clusters.rows(), Use::kLasting);
+      std::iota(View(nodes).begin(), View(nodes).end(), 0);
+      members_.push_back(
+          CooToCsr(lane, {count_, nodes.rows(), clusters, nodes}));
+      members_.back().edge_ids = {};
+    }
+  }
+
+  int64_t Size(int64_t) const override { return count_; }
+
+  Drawn Draw(const Plan&, Span<const int64_t> positions,
+             BatchKey) const override {
+    SeedLists lists(graph().num_node_types());
+    for (int type = 0; type < graph().num_node_types(); ++type) {
+      const auto starts = View(members_[type].indptr);
+      const auto nodes = View(members_[type].indices);
+      for (const int64_t cluster : positions) {
+        for (int64_t at = starts[cluster]; at < starts[cluster + 1]; ++at) {
+          lists.Add(type, nodes[at]);
+        }
+      }
+    }
+    const std::vector<int64_t> clusters(positions.begin(), positions.end());
+    return {lists.Finish(), {Array::Copy(clusters)}};
+  }
+
+ private:
+  int64_t count_ = 0;
+  std::vector<Csr> members_;  // For each node type; a row for each cluster.
+};
+
+}  // namespace
+}  // namespace detail
+
+SeedSource SeedSource::Clusters(const Graph& graph,
+                                const std::vector<Array>& partition) {
+  return SeedSource(std::make_shared<detail::ClusterSource>(graph, partition));
+}
+
+}  // namespace graph

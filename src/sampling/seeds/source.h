@@ -1,0 +1,67 @@
+// A source turns the positions that the epoch order deals to a batch into that
+// batch's seeds. It runs on the host for every device.
+#pragma once
+
+#include <vector>
+
+#include "graph/seeds.h"
+#include "sampling/driver.h"
+
+namespace graph::detail {
+
+struct Drawn {
+  Seeds seeds = {};
+  /// For each group: the positions, within it, of the batch's items.
+  std::vector<Array> input_ids = {};
+  /// For each group of links: two rows of local ids, links before negatives.
+  std::vector<Array> label_index = {};
+};
+
+class Source {
+ public:
+  explicit Source(Graph graph) : graph_(std::move(graph)) {}
+  virtual ~Source() = default;
+
+  const Graph& graph() const { return graph_; }
+  /// The number of items in an epoch.
+  virtual int64_t Size(int64_t batch_size) const = 0;
+  /// `positions` are below Size. Thread-safe.
+  virtual Drawn Draw(const Plan& plan, Span<const int64_t> positions,
+                     BatchKey key) const = 0;
+
+ private:
+  Graph graph_;
+};
+
+/// Groups of items laid end to end.
+class GroupBounds {
+ public:
+  void Append(int64_t size) { ends_.push_back(total() + size); }
+  int64_t total() const { return ends_.empty() ? 0 : ends_.back(); }
+  /// For each group, the positions that fall in it, counted from its start.
+  std::vector<std::vector<int64_t>> Split(Span<const int64_t> positions) const;
+
+ private:
+  std::vector<int64_t> ends_;
+};
+
+/// A checked copy of seeds' times as kInt64 or kFloat64, or nothing. Either all
+/// groups have times of one kind, or none has: `first` is the first group's.
+Array CopyTimes(const Array& times, int64_t count, const Array& first);
+
+/// Collects a batch's seeds by node type, each with the bits of its time.
+class SeedLists {
+ public:
+  explicit SeedLists(int num_types) : nodes_(num_types), times_(num_types) {}
+
+  /// Returns the seed's local id. `times` may be absent.
+  int64_t Add(int type, int64_t node, const Array& times = {},
+              int64_t item = 0);
+  Seeds Finish() const;
+
+ private:
+  std::vector<std::vector<int64_t>> nodes_, times_;
+  std::optional<DType> time_type_;
+};
+
+}  // namespace graph::detail
