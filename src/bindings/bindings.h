@@ -16,6 +16,7 @@ namespace graph::bindings {
 namespace py = pybind11;
 
 void BindArrays(py::module_& module);
+void BindFiles(py::module_& module);
 void BindSampling(py::module_& module);
 void BindLoader(py::module_& module);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "array/cpu/paged.h"
 #include "loader/residence.h"
 #include "runtime/host_memory.h"
 
@@ -75,6 +76,7 @@ Setup MakeSetup(const Sampler& sampler, const std::vector<Feature>& features,
                     "a table is on ", table.device().name(),
                     " and the loader's device is ", device.name(),
                     "; move the table, or change device");
+    NoteVersion(table, feature.version);
     setup.features.push_back({feature, Placement::kHost, table});
   }
   return setup;

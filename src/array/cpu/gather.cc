@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "array/arrays.h"
+#include "array/cpu/paged.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -111,6 +112,7 @@ void GatherStreaming(const Source source, std::byte* out) {
 }  // namespace
 
 void GatherOnCpu(const Array& table, const Array& index, const Array& out) {
+  if (GatherPaged(table, index, out)) return;
   const Source source(table, index);
   if (source.row_bytes() >= kLine && out.shape().bytes() >= kStreamedBytes &&
       HasAvx2()) {

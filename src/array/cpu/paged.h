@@ -1,0 +1,34 @@
+// Arrays of a store that is larger than memory. Touching a mapping reads one
+// place at a time and waits for each, along with many pages around it that
+// nobody wants. A paged array tells the kernel of a batch's pages beforehand,
+// so the disk gets a deep queue of exact reads.
+//
+// Each function here does nothing, cheaply, for an array that is not paged.
+#pragma once
+
+#include <optional>
+
+#include "graph/array.h"
+#include "runtime/span.h"
+
+namespace graph::detail {
+
+/// Maps a whole file. Writes go to private copies of its pages, never to the
+/// file. With `cache_bytes` the array is paged, and keeps that many bytes of
+/// its hottest rows. The descriptor may be closed afterwards.
+Array MapStored(int descriptor, Shape shape,
+                std::optional<int64_t> cache_bytes);
+
+bool IsPaged(const Array& array);
+
+/// Starts reading `count` rows from each of `rows`, and returns at once.
+void ReadAhead(const Array& array, Span<const int64_t> rows, int64_t count = 1);
+
+/// Sets contiguous `out` to table[index], and returns true, if `table` is
+/// paged.
+bool GatherPaged(const Array& table, const Array& index, const Array& out);
+
+/// Drops the cached rows if the table's version is not the one last given.
+void NoteVersion(const Array& table, uint64_t version);
+
+}  // namespace graph::detail
