@@ -7,9 +7,11 @@ from ._info import info
 from ._links import Links
 from ._loader import DataLoader
 from ._placement import Placement
+from ._reading import join_nodes, read_edges, read_ogb
 from ._rows import gather_rows, scatter_rows
 from ._samplers import NeighborSampler, WalkSampler
 from ._seeds import Nodes
+from ._store.reader import open_store as open
 from ._subgraphs import Clusters, Saint
 from ._tables import borrow
 
@@ -30,5 +32,9 @@ __all__ = [
     "borrow",
     "gather_rows",
     "info",
+    "join_nodes",
+    "open",
+    "read_edges",
+    "read_ogb",
     "scatter_rows",
 ]

@@ -1,5 +1,6 @@
 """The graph: an immutable topology, and tables of features."""
 
+import os
 import weakref
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from . import _core, _sharing
 from ._inputs import as_ids, as_int, as_pairs
 from ._native import Loans, to_tensor
 from ._schema import EdgeType, Schema, Types
+from ._store import saving
 from ._tables import Tables
 
 _sharing.register()
@@ -30,6 +32,8 @@ class Graph:
 
     #: The nodes' original ids, where the graph was read from a file.
     node_ids: Any = None
+    #: What the codes in a table that was read from text stand for: `categories["edata", "kind"]`.
+    categories: dict[tuple[Any, ...], Any]
 
     _schema: Schema
     _native: _core.Graph
@@ -79,6 +83,7 @@ class Graph:
         graph._node_tables = _empty_tables("ndata", schema.nodes, native.num_nodes)
         graph._edge_tables = _empty_tables("edata", schema.edges, native.num_edges)
         graph._bound_samplers = weakref.WeakKeyDictionary()
+        graph.categories = {}
         return graph
 
     @classmethod
@@ -149,6 +154,10 @@ class Graph:
     def _edges(self, number: int) -> tuple[torch.Tensor, torch.Tensor]:
         src, dst = to_tensor(self._native.edges(number))
         return src, dst
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a store for `gl.open`. One that is there stays whole until the new one is."""
+        saving.save(self, folder)
 
     def __repr__(self) -> str:
         return (

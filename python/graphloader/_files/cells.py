@@ -1,0 +1,65 @@
+"""What decoders share. A column's first rows choose its kind, and every row must keep to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .layout import USUAL_SHARE
+
+Decoder = Callable[[pa.Array], pa.Array]
+
+
+class BadCell(Exception):
+    """A cell that is not of its column's kind. The caller knows where the row came from."""
+
+    def __init__(self, row: int, value: object, problem: str) -> None:
+        super().__init__(f"{value!r:.80} {problem}")
+        self.row = row
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def is_usual(cells: pa.Array, pattern: str) -> bool:
+    return len(cells) > 0 and bool(matches(cells, pattern).mean() >= USUAL_SHARE)
+
+
+def refuse_any(bad: np.ndarray | pa.Array, cells: pa.Array, problem: str) -> None:
+    bad = np.asarray(bad)
+    if bad.any():
+        row = int(bad.argmax())
+        raise BadCell(row, cells[row].as_py(), problem)
+
+
+def convert(cells: pa.Array, function: Decoder, problem: str) -> pa.Array:
+    """Applies `function`, and bisects for the first cell that it refuses."""
+    try:
+        return function(cells)
+    except pa.ArrowInvalid:
+        low, high = 0, len(cells)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            function(cells[low:middle])
+            low = middle
+        except pa.ArrowInvalid:
+            high = middle
+    raise BadCell(low, cells[low].as_py(), problem)
+
+
+def plain(cells: pa.Array) -> pa.Array:
+    """Undoes encodings that do not change the values."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if str(cells.type) in ("string_view", "binary", "large_binary"):
+        cells = convert(cells, lambda part: part.cast(pa.large_string()), "is not UTF-8 text")
+    return cells

@@ -1,0 +1,237 @@
+"""Finds a text table's delimiter, title and header from its first rows.
+
+A line is passed over only on evidence that it is not data. Without evidence the answer is an
+error that names the argument which settles the matter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from .lines import SPACES, Block, Row
+from .options import TextOptions
+
+SAMPLE_ROWS = 1000
+USUAL_SHARE = 0.8  # A column is of one kind if this share of its first cells is.
+
+_SAMPLE_BYTES = 256 << 10
+_DELIMITERS = ("\t", ";", ",", "|", SPACES)
+_NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[-+\d.,:/ TZ]*([eE][-+]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d*([eE][-+]?\d+)?)?")
+_SUFFIX = r"[ _.-]?(node)?[ _.-]?(id|name)?[ _.-]?[12]?"
+SOURCE_NAME = re.compile(f"(src|source|from|origin|sender){_SUFFIX}", re.I)
+TARGET_NAME = re.compile(f"(dst|dest|destination|target|to|receiver|recipient){_SUFFIX}", re.I)
+NODE_NAME = re.compile(f"(node|vertex|id|user|item){_SUFFIX}", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    comment_marks: str
+    first_line: int
+    names: list[str | None]  # None where the file has no header.
+    usual_width: int  # Cells in most rows, counting empty ones after the last column.
+    text_ids: bool
+    ids_may_be_comments: bool
+
+    def check_comment(self, block: Block, row: Row) -> None:
+        """Refuses a comment that could as well be a row whose first id is like `#tag`."""
+        first = row.cells[0]
+        is_tag = len(first) > 1 and first[1] not in self.comment_marks and first[1] != " "
+        if self.ids_may_be_comments and is_tag and len(row.cells) == self.usual_width:
+            raise block.error(
+                row.line,
+                f"{first!r} may be an id or a comment; pass comment='' to read it as an id, or "
+                f"comment={first[0]!r} to skip such lines",
+            )
+
+
+def find_layout(block: Block, options: TextOptions) -> Layout:
+    block = block.from_line((options.skip_rows or 0) + 1)
+    marks = options.comment_marks
+    head = block.head(_SAMPLE_BYTES)
+    if len(_sample(head, SPACES, marks, lenient=True)) < 10:
+        head = block
+    delimiter = options.delimiter or _find_delimiter(head, marks)
+    rows = _sample(head, delimiter, marks)
+    if not rows:
+        hint = "; if its ids start with # or %, pass comment=''" if block.data.strip() else ""
+        raise ValueError(f"{block.path} holds no rows{hint}")
+
+    usual_width = _usual_width(rows)
+    width = max(_filled(row) for row in rows if len(row.cells) == usual_width)
+    titles = rows[: 0 if options.skip_rows is not None else _count_titles(rows, width, delimiter)]
+    first, *body = rows[len(titles) :]
+    has_header = _is_header(block, first, body) if options.header is None else options.header
+    text_ids = not _is_numeric(body if has_header else [first, *body], 0)
+    if titles and not has_header and (text_ids or _is_named_like_header(titles[-1], body)):
+        raise block.error(
+            titles[-1].line,
+            f"{len(titles[-1].cells)} cells where other rows have {width}; mend the line, or pass "
+            f"skip_rows={titles[-1].line} to skip it",
+        )
+
+    comments = _comments_above(head, first.line, delimiter, marks)
+    names: list[str | None] = [None] * width
+    if has_header:
+        names, comments = list(first.cells[: max(width, _filled(first))]), []
+        names += [""] * (width - len(names))
+    elif comments and (commented := _commented_header(comments[-1], width, marks, body)):
+        names, comments = list(commented), []
+    doubt = text_ids and options.comment is None
+    layout = Layout(delimiter, marks, first.line + has_header, names, usual_width, text_ids, doubt)
+    for comment in comments:
+        layout.check_comment(block, comment)
+    return layout
+
+
+def _sample(block: Block, delimiter: str, marks: str, lenient: bool = False) -> list[Row]:
+    rows: list[Row] = []
+    try:
+        rows.extend(
+            islice((r for r in block.rows(delimiter, marks) if not r.is_comment), SAMPLE_ROWS)
+        )
+    except ValueError:
+        # Quotes that are right for one delimiter can look unclosed with another.
+        if not lenient:
+            raise
+    return rows
+
+
+def _comments_above(block: Block, line: int, delimiter: str, marks: str) -> list[Row]:
+    comments = []
+    for row in block.rows(delimiter, marks):
+        if row.line >= line:
+            break
+        if row.is_comment:
+            comments.append(row)
+    return comments
+
+
+def _find_delimiter(block: Block, marks: str) -> str:
+    """Prefers a delimiter that gives two numbers, then one that gives rows of equal width."""
+    scores = {}
+    for delimiter in _DELIMITERS:
+        rows = _sample(block, delimiter, marks, lenient=True)
+        if rows and (width := _usual_width(rows)) > 1:
+            even = sum(len(row.cells) == width for row in rows) / len(rows)
+            if even >= 0.5 or delimiter != SPACES:
+                scores[delimiter] = (sum(map(_starts_with_numbers, rows)), even)
+    usual = [d for d in scores if scores[d][0] or scores[d][1] >= 0.5] or list(scores)
+    best = max(usual, key=lambda d: scores[d][0], default=",")
+    rivals = [d for d in usual if d not in (SPACES, "\t") and scores[d] == (0, 1.0)]
+    if best in rivals and len(rivals) > 1:
+        raise ValueError(
+            f"{block.path}: every row splits at {rivals[0]!r} and at {rivals[1]!r}; pass "
+            f"delimiter={rivals[0]!r} or delimiter={rivals[1]!r}"
+        )
+    return best
+
+
+def _starts_with_numbers(row: Row) -> bool:
+    return len(row.cells) > 1 and all(_PLAIN_NUMBER.fullmatch(cell) for cell in row.cells[:2])
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    surely_data = [row for row in rows if _starts_with_numbers(row)]
+    split = [row for row in rows if len(row.cells) > 1]
+    return Counter(len(row.cells) for row in surely_data or split or rows).most_common(1)[0][0]
+
+
+def _filled(row: Row) -> int:
+    return max(position for position, cell in enumerate(row.cells) if cell) + 1
+
+
+def _is_numeric(rows: Sequence[Row], column: int) -> bool:
+    cells = [row.cells[column] for row in rows if column < len(row.cells) and row.cells[column]]
+    numbers = sum(bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in cells)
+    return bool(cells) and numbers >= USUAL_SHARE * len(cells)
+
+
+def _count_titles(rows: Sequence[Row], width: int, delimiter: str) -> int:
+    """Counts the leading rows that are neither header nor data."""
+
+    def may_be_title(row: Row) -> bool:
+        leading = row.cells[: 2 if delimiter == SPACES else 1]
+        return not all(_PLAIN_NUMBER.fullmatch(cell) for cell in leading)
+
+    def fits(row: Row) -> bool:
+        return min(2, width) <= _filled(row) <= width <= len(row.cells)
+
+    count = 0
+    while count < len(rows) - 1 and may_be_title(rows[count]) and not fits(rows[count]):
+        count += 1
+    # A title can have as many cells as the table. Then only a plain header below it tells.
+    for later in range(count + 1, min(count + 10, len(rows) - 1)):
+        above, body = rows[count:later], rows[later + 1 :]
+        if not may_be_title(above[-1]) or rows[later].cells == rows[count].cells:
+            break
+        if _is_named_like_header(rows[later], body) and any(
+            _is_numeric(body, column) and not any(_is_numeric([row], column) for row in above)
+            for column in range(width)
+        ):
+            return later
+    return count
+
+
+def _is_column_name(cell: str) -> bool:
+    return any(name.fullmatch(cell) for name in (SOURCE_NAME, TARGET_NAME, NODE_NAME))
+
+
+def _is_named_like_header(row: Row, body: Sequence[Row]) -> bool:
+    """True for `src,dst` or `id,label`, unless the ids below look the same, as `node1` does."""
+    named = [cell for cell in row.cells if _is_column_name(cell)]
+    if len(named) < 2 and not (_is_column_name(row.cells[0]) and row.cells[0][-2:].lower() == "id"):
+        return False
+    stems = {_stem(cell) for cell in named}
+    others = (other for other in body if other.cells != row.cells)
+    return not any(_stem(cell) in stems for other in others for cell in other.cells[:2])
+
+
+def _stem(cell: str) -> str:
+    return cell.rstrip("0123456789")
+
+
+def _is_header_over_row_numbers(row: Row) -> bool:
+    """pandas and R leave the first name empty, and pandas numbers columns that have no names."""
+    first, *names = row.cells
+    numbered = len(names) > 1 and names == [str(position) for position in range(len(names))]
+    return not first and (numbered or not any(_NUMBER_OR_DATE.fullmatch(name) for name in names))
+
+
+def _is_header(block: Block, first: Row, body: Sequence[Row]) -> bool:
+    if _is_named_like_header(first, body) or _is_header_over_row_numbers(first):
+        return True
+    body = [row for row in body if row.cells != first.cells]
+    numbers = [bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in first.cells]
+    if all(numbers[:2]):
+        return False
+    ids_below = {cell for row in body for cell in row.cells[:2]}
+    if any(first.cells[i] in ids_below and not numbers[i] for i in range(len(first.cells[:2]))):
+        return False
+    words_over_numbers = [
+        column
+        for column, cell in enumerate(first.cells)
+        if cell and not numbers[column] and _is_numeric(body, column)
+    ]
+    if words_over_numbers[:2] == [0, 1] or (words_over_numbers and not any(numbers)):
+        return True
+    if any(numbers) and not words_over_numbers:
+        return False
+    raise block.error(
+        first.line,
+        f"{first.cells[:6]} may be column names or data; pass header=True or header=False",
+    )
+
+
+def _commented_header(row: Row, width: int, marks: str, body: Sequence[Row]) -> list[str] | None:
+    """The names in a comment such as SNAP's `# FromNodeId ToNodeId`."""
+    first = row.cells[0].lstrip(marks).strip()
+    cells = [first, *row.cells[1:]] if first else row.cells[1:]
+    if len(cells) == width and _is_named_like_header(Row(row.line, cells), body):
+        return cells
+    return None

@@ -1,0 +1,159 @@
+"""Decodes columns of data to numbers, booleans, times or strings."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .cells import BadCell, Decoder, convert, is_text, is_usual, matches, refuse_any
+from .layout import USUAL_SHARE
+from .options import TextOptions
+
+_MISSING = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None"])
+_GROUP_SPACE = r"[ \x{a0}\x{202f}']"
+_NUMBER = rf"^[-+]?((\d([\d.,]|{_GROUP_SPACE}\d{{3}})*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
+_WITH_UNIT = r"^([$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[%$€£¥]| [A-Za-z]{1,3}))$"
+_ADDRESS = r"^\d+(\.\d+){2,}$"  # Or a version.
+_ISO_TIME = r"^\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:\d\d.*)?$"
+_OTHER_DATE = (
+    r"^(\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4}|\d{4}[-/.](\d[-/.]\d\d?|\d\d[-/.]\d|\d\d\.\d\d)"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T,])"
+)
+_TIME_ZONE = r"\d:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)$"
+_TIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
+_OTHER_DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|^[A-Za-z]{3,9} \d{1,2},? \d{4}"
+_TIME_ZONE = r"\d:\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)$"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_TIME = pa.timestamp("ns")
+
+
+def decoder(sample: pa.Array, delimiter: str | None, options: TextOptions) -> Decoder:
+    """Chooses a column's kind. Without a `delimiter` the source has types, and text stays text."""
+    if not is_text(sample.type):
+        return _typed_values
+    present = sample.filter(pc.invert(pc.is_in(sample, _MISSING)))
+    if time := _time_decoder(sample, present, options.time_format):
+        return time
+    if delimiter is None or (is_usual(present, _ADDRESS) and options.decimal is None):
+        return _strings
+    if is_usual(present, r"^(?i:true|false)$"):
+        return _booleans
+    if not len(present) or is_usual(present, _NUMBER):
+        return partial(_numbers, decimal=options.decimal or _find_decimal(sample, delimiter))
+    return _strings
+
+
+def has_units(sample: pa.Array) -> bool:
+    return is_text(sample.type) and is_usual(sample, _WITH_UNIT)
+
+
+def _time_decoder(sample: pa.Array, present: pa.Array, time_format: str | None) -> Decoder | None:
+    is_date = is_usual(present, _OTHER_DATE)
+    if time_format is not None and len(present):
+        times = pc.strptime(present, time_format, "s", error_is_null=True)
+        if is_date or times.null_count <= (1 - USUAL_SHARE) * len(times):
+            return partial(_formatted_times, time_format=time_format)
+    if is_usual(present, _ISO_TIME):
+        return _iso_times
+    if is_date:
+        problem = "is not a date like 2024-12-31; pass time_format, such as '%d/%m/%Y'"
+        refuse_any(matches(sample, _OTHER_DATE), sample, problem)
+    return None
+
+
+def _find_decimal(sample: pa.Array, delimiter: str) -> str | None:
+    """The decimal mark, or None if the numbers are plain."""
+    numbers = matches(sample, _NUMBER)
+    comma, point = (numbers & matches(sample, f"[{mark}]") for mark in ",.")
+    if (comma & ~matches(sample, _grouped("."))).any():
+        return ","
+    if comma.any() and (point.any() or matches(sample, ",.*,").any()):
+        return "."
+    # Semicolons come from places where 1.425 may well be a whole number.
+    grouped = delimiter == ";" and not (point & ~matches(sample, _grouped(","))).any()
+    problem = "is ambiguous; pass decimal='.' or decimal=',' to say which mark starts a fraction"
+    refuse_any(comma | (point & grouped), sample, problem)
+    return "." if (numbers & matches(sample, _GROUP_SPACE)).any() else None
+
+
+def _grouped(decimal: str) -> str:
+    """The pattern of a number like 1,234.5, with the other mark between thousands."""
+    group = "," if decimal == "." else "."
+    return rf"^[-+]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{decimal}]\d*)?$"
+
+
+def _without_missing(cells: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, _MISSING), pa.scalar(None, cells.type), cells)
+
+
+def _numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
+    problem = "is not a number like the rest of its column; mend the line or leave the column out"
+    if decimal is not None:
+        group = "," if decimal == "." else "."
+        refuse_any(
+            matches(cells, f"[{group}]") & ~matches(cells, _grouped(decimal)), cells, problem
+        )
+        cells = pc.replace_substring_regex(cells, rf"([{group}]|{_GROUP_SPACE})(\d{{3}})", r"\2")
+        cells = pc.replace_substring(cells, decimal, ".")
+    # A failing cast costs an error for each cell, so try a few cells first.
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            cells[:64].cast(kind)
+            return cells.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    numbers = convert(_without_missing(cells), lambda part: part.cast(pa.float64()), problem)
+    return numbers.fill_null(np.nan)
+
+
+def _booleans(cells: pa.Array) -> pa.Array:
+    return convert(cells, lambda part: part.cast(pa.bool_()), "is neither true nor false")
+
+
+def _strings(cells: pa.Array) -> pa.Array:
+    return cells.cast(pa.large_string())
+
+
+def _iso_times(cells: pa.Array) -> pa.Array:
+    cells = pc.replace_substring(cells, "/", "-")
+    zoned = matches(cells[:1], _TIME_ZONE).any()
+    kind = pa.timestamp("ns", "UTC") if zoned else _TIME
+    problem = "is not a time like the rest of its column, between the years 1678 and 2261"
+    return _typed_values(convert(cells, lambda part: part.cast(kind), problem))
+
+
+def _formatted_times(cells: pa.Array, time_format: str) -> pa.Array:
+    parse = partial(pc.strptime, format=time_format, unit="s")
+    return _typed_values(convert(cells, parse, f"does not match time_format={time_format!r}"))
+
+
+def _typed_values(cells: pa.Array) -> pa.Array:
+    kind, types = cells.type, pa.types
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        if not cells.null_count:
+            return cells
+        return (cells if types.is_floating(kind) else cells.cast("float64", False)).fill_null(
+            np.nan
+        )
+    if types.is_decimal(kind) or types.is_null(kind):
+        return cells.cast(pa.float64()).fill_null(np.nan)
+    if cells.null_count:
+        refuse_any(cells.is_null(), cells, "is missing; fill it, or leave the column out")
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return convert(cells, lambda part: part.cast(_TIME), "is outside the years 1678 to 2261")
+    if types.is_duration(kind):
+        return cells.cast(pa.duration("ns")).cast(pa.int64())
+    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        return _vectors(cells)
+    raise BadCell(0, str(kind), "is a type that no tensor holds; leave the column out")
+
+
+def _vectors(cells: pa.Array) -> pa.Array:
+    lengths = np.asarray(pc.list_value_length(cells))
+    refuse_any((lengths != lengths[0]) | (lengths == 0), cells, "differs in length or is empty")
+    if not pa.types.is_primitive(cells.type.value_type):
+        raise BadCell(0, str(cells.type), "is a type that no tensor holds; leave the column out")
+    return pa.FixedSizeListArray.from_arrays(_typed_values(cells.flatten()), int(lengths[0]))

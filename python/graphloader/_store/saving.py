@@ -1,0 +1,111 @@
+"""Saves a graph that is in memory, or mapped, as a store."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from .. import _core
+from .._tables import Tables, copyable
+from .manifest import ITEM_SIZES, Array, EdgeSet, NodeSet, Table
+from .texts import Texts, category_key
+from .writer import Writer
+
+if TYPE_CHECKING:
+    from .._graph import Graph
+
+_PART_BYTES = 16 << 20
+
+
+def save(graph: Graph, folder: str | os.PathLike[str]) -> None:
+    schema, counts = graph._schema, graph._counts()
+    ids = [original_ids(graph, number) for number in range(len(counts))]
+    with Writer(folder) as writer:
+        nodes = [
+            NodeSet(
+                name,
+                count,
+                *writer.add_ids(some),
+                _add_tables(writer, graph, "ndata", name, tables),
+            )
+            for name, count, some, tables in zip(
+                schema.nodes.names, counts, ids, graph._node_tables, strict=True
+            )
+        ]
+        edges = []
+        for key, csc, tables in zip(
+            schema.edges.names, graph._csc(), graph._edge_tables, strict=True
+        ):
+            indptr, indices = _add_ids(writer, csc[0]), _add_ids(writer, csc[1])
+            edge_ids = _add_ids(writer, csc[2]) if csc[2] else None
+            stored = _add_tables(writer, graph, "edata", key, tables)
+            edges.append(EdgeSet(key, indices.shape[0], indptr, indices, edge_ids, stored))
+        writer.commit(nodes, edges)
+
+
+def original_ids(graph: Graph, number: int) -> np.ndarray | Texts | None:
+    """A node type's share of `graph.node_ids`, which the user may have set, checked."""
+    given, types = graph.node_ids, graph._schema.nodes
+    if given is not None and (types.typed or isinstance(given, Mapping)):
+        given = types.split("node_ids", given).get(number)
+    if given is None:
+        return None
+    ids = given if isinstance(given, Texts) else _integers_or_texts("node_ids", given)
+    if len(ids) != graph._counts()[number]:
+        raise ValueError(
+            f"node_ids has {len(ids)} ids; give one for each of the {graph._counts()[number]} nodes"
+        )
+    return ids
+
+
+def _integers_or_texts(name: str, given: Any) -> np.ndarray | Texts:
+    if isinstance(given, (list, tuple)) and any(isinstance(value, str) for value in given):
+        given = np.array(given, object)  # NumPy would turn numbers among them into text.
+    values = np.asarray(given.cpu() if isinstance(given, torch.Tensor) else given)
+    if (
+        values.ndim == 1
+        and values.dtype.kind in "iu"
+        and (values.dtype != np.uint64 or values.max(initial=0) < 2**63)
+    ):
+        return values.astype(np.int64, copy=False)
+    if values.ndim == 1 and all(isinstance(value, str) for value in values):
+        return Texts._of(values)
+    raise TypeError(
+        f"{name} has dtype {values.dtype} and shape {values.shape}; give a vector of 64-bit "
+        "integers or of strings"
+    )
+
+
+def _add_ids(writer: Writer, array: _core.Array) -> Array:
+    parts = [np.frombuffer(array, np.uint8)] if array.nbytes else []
+    return writer.add(array.dtype.name, (array.rows,), parts)
+
+
+def _add_tables(writer: Writer, graph: Graph, side: str, key: Any, tables: Tables) -> list[Table]:
+    stored = []
+    for name, table in list(tables._tables.items()):
+        tensor, label = table.peek(), tables._describe(name)
+        dtype = str(tensor.dtype).removeprefix("torch.")
+        if dtype not in ITEM_SIZES or not 1 <= tensor.dim() <= 32 or len(tensor) != tables._rows:
+            raise ValueError(
+                f"{label} is {tensor.dtype}{list(tensor.shape)}; a store needs {tables._rows} rows "
+                f"of one of {list(ITEM_SIZES)}"
+            )
+        names = graph.categories.get(category_key(side, key, name))
+        if names is not None and not isinstance(names, Texts):
+            names = Texts._of(map(str, names))
+        values = writer.add(dtype, tuple(tensor.shape), _parts(tensor))
+        stored.append(Table(name, values, writer.add_text(names)))
+    return stored
+
+
+def _parts(tensor: torch.Tensor) -> Iterator[np.ndarray]:
+    row_bytes = math.prod(tensor.shape[1:]) * tensor.element_size()
+    step = _PART_BYTES // max(row_bytes, 1) + 1
+    for start in range(0, len(tensor) if row_bytes else 0, step):
+        yield np.ascontiguousarray(copyable(tensor[start : start + step]).cpu().numpy())
