@@ -62,8 +62,15 @@ class Expansion {
   GRAPH_HOST_DEVICE int64_t NodeOf(int64_t code) const {
     return row_codec_.Node(code);
   }
+  /// In place, as copying a row just written field by field stalls a CPU.
+  GRAPH_HOST_DEVICE void Open(int64_t code, Row& row) const {
+    row = rows_.Whole(row_codec_.Node(code));
+    rows_.Narrow(row, row_codec_.Root(code), quota_);
+  }
   GRAPH_HOST_DEVICE Row Open(int64_t code) const {
-    return rows_.Open(row_codec_.Node(code), row_codec_.Root(code), quota_);
+    Row row;
+    Open(code, row);
+    return row;
   }
   GRAPH_HOST_DEVICE Key KeyOf(int64_t code) const {
     const Key key = shared_key_ ? key_ : key_.With(row_codec_.Node(code));

@@ -1,7 +1,6 @@
 // The gather waits for memory twice: for scattered reads, which it prefetches,
 // and for the lines of the output, which ordinary stores would first read. A
-// large output therefore goes through a small window that stays in the first
-// cache, and leaves it as whole lines by streaming stores.
+// large output is therefore written with streaming stores.
 #include "array/cpu/gather.h"
 
 #include <algorithm>
@@ -19,6 +18,7 @@ namespace {
 
 constexpr int64_t kLine = 64;
 constexpr int64_t kLinesAhead = 64;
+constexpr int64_t kRowsWarmed = 16;
 // A smaller output is better left in the cache, for the model to read.
 constexpr int64_t kStreamedBytes = int64_t{8} << 20;
 
@@ -38,6 +38,7 @@ class Source {
 
   /// Returns row i of the output, and prefetches a later one.
   [[gnu::always_inline]] const std::byte* Fetch(int64_t i) const {
+    if (i % kRowsWarmed == 0) WarmPages(i + 2 * kRowsWarmed);
     const std::byte* later = Row(std::min(i + ahead_, size() - 1));
     for (int64_t at = 0; at < prefetched_; at += kLine) {
       __builtin_prefetch(later + at);
@@ -47,6 +48,11 @@ class Source {
   }
 
  private:
+  // Misses of the TLB overlap only in a loop as short as this one.
+  [[gnu::always_inline]] void WarmPages(int64_t begin) const {
+    const int64_t end = std::min(begin + kRowsWarmed, size());
+    for (int64_t i = begin; i < end; ++i) __builtin_prefetch(Row(i));
+  }
   const std::byte* Row(int64_t i) const { return data_ + ids_[i] * stride_; }
 
   const std::byte* data_;
@@ -76,9 +82,6 @@ bool HasAvx2() { return __builtin_cpu_supports("avx2"); }
   const auto load = [](const std::byte* from) {
     return reinterpret_cast<const __m256i*>(from);
   };
-  // From position n, a mask whose first kVector - n bytes are set.
-  alignas(kLine) std::byte masks[2 * kVector] = {};
-  std::memset(masks, 0xFF, kVector);
   auto* to = reinterpret_cast<__m256i*>(out);
   const int64_t bytes = source.row_bytes();
   alignas(kLine) std::byte seam[2 * kVector];

@@ -11,8 +11,8 @@ namespace graph::detail {
 
 /// Prefetches a row's share of an index, or 16 lines spread evenly over it:
 /// those are the first that a binary search reads.
-inline void PrefetchIndex(Span<const uint64_t> index, int64_t first,
-                          int64_t count) {
+[[gnu::always_inline]] inline void PrefetchIndex(Span<const uint64_t> index,
+                                                 int64_t first, int64_t count) {
   if (index.empty() || count == 0) return;
   const int64_t step = std::max<int64_t>(8, count / 16);
   for (int64_t at = count - 1; at > -step; at -= step) {
@@ -39,10 +39,27 @@ inline int64_t OpenRows(const Expansion expansion, Span<const int64_t> frontier,
       PrefetchIndex(rows.by_time, later.first, later.degree);
       if (rows.has_zeros) PrefetchIndex(rows.sums, later.first, later.degree);
     }
-    opened[i] = expansion.Open(frontier[i]);
+    expansion.Open(frontier[i], opened[i]);
     total += opened[i].count;
   }
   return total;
+}
+
+inline constexpr int64_t kRowsWarmed = 16;
+
+/// Touches the pages of some rows from `begin` on. A prefetch that misses the
+/// TLB holds up the instructions behind it, so misses overlap only in a loop as
+/// short as this one.
+[[gnu::always_inline]] inline void WarmPages(const Rows& rows,
+                                             Span<const Row> opened,
+                                             int64_t begin) {
+  const int64_t end = std::min(begin + kRowsWarmed, opened.size());
+  for (int64_t i = begin; i < end; ++i) {
+    const int64_t middle = opened[i].first + opened[i].degree / 2;
+    __builtin_prefetch(rows.indices.address(middle));
+    if (!rows.edge_ids.empty())
+      __builtin_prefetch(rows.edge_ids.address(middle));
+  }
 }
 
 /// Picks for whole rows from `begin` on, until about `enough` picks are made,
@@ -69,6 +86,7 @@ std::pair<int64_t, int64_t> PickRows(const Expansion expansion, const Rule rule,
       PrefetchIndex(rows.sums, later.first + later.begin,
                     later.end - later.begin);
     }
+    if (i % kRowsWarmed == 0) WarmPages(rows, opened, i + kRowsWarmed);
     const Row row = opened[i];
     if (row.count == 0) continue;
     const int64_t tree = expansion.TreeOf(frontier[i]);

@@ -115,9 +115,8 @@ struct Rows {
     return {first, degree, 0, degree, degree, 0, false};
   }
 
-  /// The row of `node` in the tree of `root`, with its number of picks.
-  GRAPH_HOST_DEVICE Row Open(int64_t node, int64_t root, Quota quota) const {
-    Row row = Whole(node);
+  /// Narrows a whole row for the tree of `root`, and counts its picks.
+  GRAPH_HOST_DEVICE void Narrow(Row& row, int64_t root, Quota quota) const {
     if (!plain()) {
       if (!by_time.empty()) KeepInTime(row, root_times[root]);
       CountEligible(row);
@@ -127,7 +126,6 @@ struct Rows {
     row.takes_all = quota.replace && quota.fanout >= 0 ? row.eligible == 0
                                                        : row.eligible <= fanout;
     row.count = row.takes_all ? row.eligible : fanout;
-    return row;
   }
 
  private:

@@ -21,7 +21,8 @@ struct WalkRule {
   GRAPH_HOST_DEVICE int64_t Step(Key key, int64_t previous,
                                  int64_t node) const {
     constexpr int kTries = 32;
-    const Row row = rows.Open(node, 0, {1, true});
+    Row row = rows.Whole(node);
+    rows.Narrow(row, 0, {1, true});
     if (row.count == 0) return -1;
     if (previous < 0 || bias.neutral()) return Propose(row, key);
     for (int attempt = 0; attempt < kTries; ++attempt) {
