@@ -36,7 +36,8 @@ inline bool HasPaddedNumber(std::string_view text, char delimiter) {
     const char before = text[i - 2];
     const uint8_t starts_cell = (before <= '"') | (before == delimiter);
     const uint8_t zero = text[i - 1] == '0';
-    const uint8_t minus_zero = (text[i - 1] == '-') & (text[i] == '0');
+    const uint8_t minus = text[i - 1] == '-';
+    const uint8_t minus_zero = minus & (text[i] == '0');
     found |= starts_cell & ((zero & (text[i] >= '0')) | minus_zero);
   }
   return found != 0 || text.starts_with("-0");

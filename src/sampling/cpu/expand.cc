@@ -3,6 +3,7 @@
 // stay in the cache.
 #include "sampling/cpu/expand.h"
 
+#include "array/cpu/paged.h"
 #include "runtime/host_memory.h"
 #include "sampling/cpu/node_set.h"
 #include "sampling/cpu/pick.h"
@@ -109,6 +110,9 @@ class CpuExpansion {
     Counted counted{Expansion(plan_, request_, hop, type), {}};
     const auto frontier = FrontierOf(plan_.edges[type].row_type);
     if (counted.expansion.fanout() == 0 || frontier.empty()) return counted;
+    if (!plan_.options.disjoint) {  // Otherwise the codes are not node ids.
+      ReadAhead(plan_.edges[type].csr.indptr, frontier, 2);
+    }
     counted.rows = Scratch<Row>(lane_, "rows", frontier.size());
     counted.num_picks =
         OpenRows(counted.expansion, frontier, counted.rows.span());
@@ -145,6 +149,8 @@ class CpuExpansion {
             counted.expansion, rule, FrontierOf(adjacency.row_type),
             first_local, counted.rows.span(), row, kChunk, out, state_.offsets);
         const EdgeColumns chunk = out.subspan(0, made);
+        ReadAhead(adjacency.csr.indices, chunk.ids);
+        ReadAhead(adjacency.csr.edge_ids, chunk.ids);
         ReadNeighbors(counted.expansion.rows(), first_local,
                       counted.rows.span(), chunk);
         set(adjacency.neighbor_type).Relabel(lane_, chunk.neighbors);
