@@ -88,8 +88,8 @@ def join_nodes(
         graph: Its nodes' numbers serve as their ids if it has no `node_ids`.
         source: A table or an array, in any form that `read_edges` takes.
         name: The name of one table made of all the columns. Without it each keeps its own.
-        id: A table's id column, by default the first. For an array, the id of each row; by default
-            row i belongs to id i.
+        id: A table's id column, by default the first, or a pandas index that is named or not of
+            integers. For an array, the id of each row; by default row i belongs to id i.
         columns: The columns to take. By default all but the ids.
         fill: The value for nodes that have no row, which is otherwise an error.
         node_type: Whose data it is, in a typed graph.

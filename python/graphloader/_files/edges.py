@@ -53,6 +53,8 @@ class EdgeOptions:
 
 def read_draft(given: object, options: EdgeOptions, text: TextOptions, work: Work) -> Draft:
     label = os.fspath(given) if isinstance(given, (str, os.PathLike)) else "source"
+    if isinstance(given, list) and given and all(isinstance(row, tuple) for row in given):
+        given = _from_tuples(given)
     source = _as_source(label, sources.load(given, work, text, work.folder), options)
     declared = source.declared
     ends = _end_columns(source, options)
@@ -82,6 +84,13 @@ def read_draft(given: object, options: EdgeOptions, text: TextOptions, work: Wor
     if declared.symmetric if options.undirected is None else options.undirected:
         draft.add_reverse_edges(declared.negated)
     return draft
+
+
+def _from_tuples(rows: list[tuple[Any, ...]]) -> Source:
+    for number, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise ValueError(f"source[{number}] is {row!r}; expected {len(rows[0])} values")
+    return sources.from_columns("source", [None] * len(rows[0]), list(zip(*rows, strict=True)))
 
 
 def _as_source(label: str, loaded: Any, options: EdgeOptions) -> Source:

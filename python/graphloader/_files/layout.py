@@ -64,8 +64,12 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
 
     usual_width = _usual_width(rows)
     width = max(_filled(row) for row in rows if len(row.cells) == usual_width)
-    titles = rows[: 0 if options.skip_rows is not None else _count_titles(rows, width, delimiter)]
-    first, *body = rows[len(titles) :]
+    count = 0
+    if options.skip_rows is None:
+        count = _count_odd_titles(rows, width, delimiter)
+        if options.header is not False:
+            count += _count_even_titles(block, rows[count:], delimiter, sure=bool(options.header))
+    titles, (first, *body) = rows[:count], rows[count:]
     has_header = _is_header(block, first, body) if options.header is None else options.header
     text_ids = not _is_numeric(body if has_header else [first, *body], 0)
     if titles and not has_header and (text_ids or _is_named_like_header(titles[-1], body)):
@@ -152,30 +156,46 @@ def _is_numeric(rows: Sequence[Row], column: int) -> bool:
     return bool(cells) and numbers >= USUAL_SHARE * len(cells)
 
 
-def _count_titles(rows: Sequence[Row], width: int, delimiter: str) -> int:
-    """Counts the leading rows that are neither header nor data."""
+def _may_be_title(row: Row, delimiter: str) -> bool:
+    leading = row.cells[: 2 if delimiter == SPACES else 1]
+    return not all(_PLAIN_NUMBER.fullmatch(cell) for cell in leading)
 
-    def may_be_title(row: Row) -> bool:
-        leading = row.cells[: 2 if delimiter == SPACES else 1]
-        return not all(_PLAIN_NUMBER.fullmatch(cell) for cell in leading)
+
+def _count_odd_titles(rows: Sequence[Row], width: int, delimiter: str) -> int:
+    """Counts the leading rows of words that do not fit the table."""
 
     def fits(row: Row) -> bool:
         return min(2, width) <= _filled(row) <= width <= len(row.cells)
 
     count = 0
-    while count < len(rows) - 1 and may_be_title(rows[count]) and not fits(rows[count]):
+    while count < len(rows) - 1 and _may_be_title(rows[count], delimiter) and not fits(rows[count]):
         count += 1
-    # A title can have as many cells as the table. Then only a plain header below it tells.
-    for later in range(count + 1, min(count + 10, len(rows) - 1)):
-        above, body = rows[count:later], rows[later + 1 :]
-        if not may_be_title(above[-1]) or rows[later].cells == rows[count].cells:
-            break
-        if _is_named_like_header(rows[later], body) and any(
-            _is_numeric(body, column) and not any(_is_numeric([row], column) for row in above)
-            for column in range(width)
-        ):
-            return later
     return count
+
+
+def _count_even_titles(block: Block, rows: Sequence[Row], delimiter: str, sure: bool) -> int:
+    """Counts titles that have as many cells as the table, which only a header below can show."""
+    if _is_named_like_header(rows[0], rows[1:]):
+        return 0
+    for count in range(1, min(10, len(rows) - 1)):
+        above, header, body = rows[:count], rows[count], rows[count + 1 :]
+        if not _may_be_title(above[-1], delimiter) or header.cells == rows[0].cells:
+            break
+        numeric = [column for column in range(len(header.cells)) if _is_numeric(body, column)]
+        is_apart = header.line > above[-1].line + 1
+        if not _is_named_like_header(header, body):
+            words = not any(_is_numeric([header], column) for column in numeric)
+            if is_apart and words and numeric[:2] == [0, 1]:
+                return count
+        elif sure or is_apart or any(not _is_numeric(above, column) for column in numeric):
+            return count
+        else:
+            raise block.error(
+                header.line,
+                f"{header.cells[:6]} may be column names below a title; pass "
+                f"skip_rows={header.line - 1} if so, or else header=False",
+            )
+    return 0
 
 
 def _is_column_name(cell: str) -> bool:

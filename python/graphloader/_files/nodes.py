@@ -74,6 +74,8 @@ def _read_table(
 ) -> tuple[pa.Array, dict[str, tuple[Any, Texts | None]]]:
     if options.id is not None:
         position = source.position("id", options.id)
+    elif source.index is not None:
+        position = source.index
     else:
         position = int(source.has_row_numbers and bool(NODE_NAME.fullmatch(source.name(1))))
     values = data_columns(source, options.columns, [position])

@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
+import torch
 
 from . import arrays, streams
 from .declared import Declared, read_declaration
@@ -41,6 +42,7 @@ class Source:
     loads: Iterator[Callable[[], Batch]]  # Each may run on any thread.
     delimiter: str | None = None  # None unless the source is text.
     declared: Declared = field(default_factory=Declared)
+    index: int | None = None  # The column that a pandas index became.
     # The reader's hint of the text columns that later batches may give as integers at once.
     integers: dict[int, pa.DataType] = field(default_factory=dict)
 
@@ -111,14 +113,11 @@ def _from_object(source: Any, label: str) -> Any:
         return source
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
-    if hasattr(source, "detach"):
-        return source.detach().cpu().numpy()
-    if isinstance(source, (np.ndarray, list, tuple)):
-        return np.asanyarray(source)
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        source = source.reset_index(drop=all(name is None for name in source.index.names))
-        columns = [(str(name), source.iloc[:, i]) for i, name in enumerate(source.columns)]
-    elif isinstance(source, Mapping):
+    if isinstance(source, (torch.Tensor, np.ndarray, list, tuple)):
+        return np.asanyarray(_without_torch(source))
+    if hasattr(source, "iloc"):
+        return _from_pandas(source.to_frame() if source.ndim == 1 else source, label)
+    if isinstance(source, Mapping):
         columns = [(str(name), column) for name, column in source.items()]
     elif isinstance(source, pa.RecordBatch) or hasattr(source, "__arrow_c_stream__"):
         table = pa.table(source)
@@ -129,6 +128,26 @@ def _from_object(source: Any, label: str) -> Any:
             "array or a SciPy matrix"
         )
     return from_columns(label, [name for name, _ in columns], [column for _, column in columns])
+
+
+def _without_torch(values: Any) -> Any:
+    if not isinstance(values, torch.Tensor):
+        return values
+    return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+
+
+def _from_pandas(frame: Any, label: str) -> Source:
+    """Several levels of index come first, as they are shown. A single one comes last."""
+    index = frame.index
+    frame = frame.reset_index() if index.nlevels > 1 else frame
+    names = [str(name) for name in frame.columns]
+    columns = [frame.iloc[:, position] for position in range(len(names))]
+    if index.nlevels > 1 or (index.name is None and index.dtype.kind in "iu" and len(names) > 1):
+        return from_columns(label, names, columns)
+    source = from_columns(
+        label, [*names, str(index.name or "index")], [*columns, index.to_series()]
+    )
+    return replace(source, index=len(names))
 
 
 def from_columns(
@@ -151,8 +170,7 @@ def from_columns(
 def _to_arrow(label: str, name: str | None, column: Any) -> pa.Array:
     if isinstance(column, (pa.Array, pa.ChunkedArray)):
         return one_array(column)
-    if hasattr(column, "detach"):
-        column = column.detach().cpu().numpy()
+    column = _without_torch(column)
     if isinstance(column, np.ndarray):
         column = column.astype(column.dtype.newbyteorder("="), copy=False)
         if column.ndim == 2:
@@ -208,7 +226,7 @@ def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOpti
         loads,
         layout.delimiter,
         declared,
-        integers,
+        integers=integers,
     )
 
 

@@ -124,4 +124,4 @@ def _without_empty_rows(columns: list[pa.Array]) -> list[pa.Array]:
     if _lengths(columns[0]).all():
         return columns
     filled = np.logical_or.reduce([_lengths(column) > 0 for column in columns])
-    return [column.filter(filled) for column in columns]
+    return [column.filter(pa.array(filled)) for column in columns]

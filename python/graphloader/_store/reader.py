@@ -156,10 +156,12 @@ class _Origin:
 class StoredGraph(Graph):
     """Pickles as its folder's path, with whatever was changed or added since it was opened."""
 
-    _origin: _Origin
+    _origin: _Origin | None = None
     _stored_ids: list[Any]
 
     def __reduce__(self) -> Any:
+        if self._origin is None:
+            return super().__reduce__()
         self._origin.read()
         state = super().__reduce__()[2]
         del state["_origin"], state["_stored_ids"]
