@@ -92,6 +92,7 @@ class DataLoader:
         self._prefetch = 0 if prefetch is None else as_int("prefetch", prefetch, 1, _INT32_MAX)
         self._placement = Placement() if placement is None else placement
         require("placement", self._placement, Placement)
+        self._placement._check_names(graph)
         self._epoch, self._epoch_started = 0, False
         self._connect()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _core
+from ._graph import Graph
 from ._inputs import as_int, choose
 
 PLACES = _core.Placement.__members__
@@ -37,6 +38,14 @@ class Placement:
             choose("features", place, PLACES)
         as_int("cache_bytes", self.cache_bytes, 0)
         choose("cache_fill", self.cache_fill, _core.CacheFill.__members__)
+
+    def _check_names(self, graph: Graph) -> None:
+        known = {name for some in (*graph._node_tables, *graph._edge_tables) for name in some}
+        for name in self.features if isinstance(self.features, Mapping) else ():
+            if name not in known:
+                raise ValueError(
+                    f"placement names {name!r}; the graph's tables are {sorted(known)}"
+                )
 
     def _of(self, name: str) -> Any:
         places = self.features

@@ -1,20 +1,49 @@
 #include "graph/loader.h"
 
 #include "bindings/bindings.h"
+#include "runtime/cancel.h"
 
 namespace graph::bindings {
 namespace {
 
-// Waits in slices, between which Python may act on Ctrl-C.
-std::optional<Batch> Next(Epoch& epoch, uintptr_t stream) {
-  constexpr std::chrono::milliseconds kSlice{50};
-  while (true) {
-    {
-      const NoGil released;
-      if (epoch.WaitFor(kSlice)) return epoch.Next(AsStream(stream));
-    }
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+bool SignalRaised() {
+  const py::gil_scoped_acquire held;
+  return PyErr_CheckSignals() != 0;
+}
+
+// Runs `work` without the GIL, and lets Ctrl-C end it. Python handles signals
+// on the main thread alone.
+template <typename Work>
+auto Interruptible(Work work) {
+  try {
+    const detail::InterruptScope scope(gettid() == getpid() ? SignalRaised
+                                                            : nullptr);
+    const NoGil released;
+    return work();
+  } catch (const detail::Cancelled&) {
+    throw py::error_already_set();
   }
+}
+
+std::optional<Batch> Next(Epoch& epoch, uintptr_t stream) {
+  return Interruptible([&] {
+    while (!epoch.WaitFor(std::chrono::milliseconds(50))) {
+      detail::InterruptScope::Poll();
+    }
+    return epoch.Next(AsStream(stream));
+  });
+}
+
+Batch Get(const Loader& loader, int64_t epoch, int64_t index,
+          uintptr_t stream) {
+  return Interruptible(
+      [&] { return loader.Get(epoch, index, AsStream(stream)); });
+}
+
+Batch Sample(const Loader& loader, const SeedSource& seeds, int64_t epoch,
+             int64_t index, uintptr_t stream) {
+  return Interruptible(
+      [&] { return loader.Sample(seeds, epoch, index, AsStream(stream)); });
 }
 
 void BindResults(py::module_& module) {
@@ -93,20 +122,8 @@ void BindLoader(py::module_& module) {
             return loader.Begin(schedule, AsStream(stream));
           },
           ReleasesGil())
-      .def(
-          "get",
-          [](const Loader& loader, int64_t epoch, int64_t index,
-             uintptr_t stream) {
-            return loader.Get(epoch, index, AsStream(stream));
-          },
-          ReleasesGil())
-      .def(
-          "sample",
-          [](const Loader& loader, const SeedSource& seeds, int64_t epoch,
-             int64_t index, uintptr_t stream) {
-            return loader.Sample(seeds, epoch, index, AsStream(stream));
-          },
-          ReleasesGil())
+      .def("get", &Get)
+      .def("sample", &Sample)
       .def("update", &Loader::Update, ReleasesGil())
       .def("placements", &Loader::placements)
       .def("stats", &Loader::stats, ReleasesGil());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/backend.h"
+#include "runtime/cancel.h"
 #include "runtime/checked.h"
 #include "runtime/pool.h"
 
@@ -23,9 +24,6 @@ enum class Use {
 
 /// Seconds that several threads add to.
 using SecondsCounter = std::atomic<double>;
-
-/// Thrown on a lane whose results nobody wants any more.
-struct Cancelled : std::exception {};
 
 struct LaneOptions {
   Device device = {};
@@ -68,6 +66,7 @@ class Lane {
   void CancelOn(const std::atomic<bool>* flag) { cancelled_ = flag; }
   void CheckCancelled() const {
     if (cancelled_ != nullptr && *cancelled_) throw Cancelled();
+    InterruptScope::Poll();
   }
 
   /// What a driver keeps from batch to batch. Another type replaces it.

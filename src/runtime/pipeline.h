@@ -12,6 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/cancel.h"
+
 namespace graph::detail {
 
 /// Builds items 0 to count - 1 on threads of its own, at most `window` ahead of
@@ -95,8 +97,9 @@ class Pipeline {
     if (Ended()) return std::nullopt;
     try {
       return build_(0, delivered_++, stopping_);
-    } catch (...) {
+    } catch (const Cancelled&) {
       if (stopping_) return std::nullopt;
+      --delivered_;  // An interrupted item is built again by the next call.
       throw;
     }
   }

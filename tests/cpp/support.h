@@ -1,0 +1,78 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+#include <vector>
+
+#include "array/arrays.h"
+#include "graph/error.h"
+#include "graph/loader.h"
+#include "simulated_card.h"
+
+namespace graph::testing {
+
+using Ints = std::vector<int64_t>;
+using Random = std::mt19937_64;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+inline Array Of(const Ints& values) { return Array::Copy(values); }
+
+/// The items of an array of ids on any device, row after row.
+inline Ints Read(Context& context, const Array& array) {
+  if (!array) return {};
+  const Array host = array.ToHost(context);
+  if (host.dtype() == DType::kInt32) {
+    return {host.values<int32_t>().begin(), host.values<int32_t>().end()};
+  }
+  return {host.values<int64_t>().begin(), host.values<int64_t>().end()};
+}
+
+inline Ints RandomInts(Random& random, int64_t count, int64_t limit) {
+  Ints values(count);
+  for (int64_t& value : values) value = static_cast<int64_t>(random() % limit);
+  return values;
+}
+
+inline Graph RandomGraph(Random& random, int64_t nodes, int64_t edges) {
+  const Ints src = RandomInts(random, edges, nodes);
+  return Graph::FromEdges(Of(src), Of(RandomInts(random, edges, nodes)), nodes);
+}
+
+/// Everything in a subgraph, in a form that compares and prints.
+inline std::vector<Ints> Flatten(Context& context, const Subgraph& subgraph) {
+  std::vector<Ints> parts{Read(context, subgraph.walks)};
+  for (const Subgraph::Nodes& nodes : subgraph.nodes) {
+    parts.insert(parts.end(), {Read(context, nodes.ids),
+                               Read(context, nodes.roots), nodes.per_hop});
+  }
+  for (const Subgraph::Edges& edges : subgraph.edges) {
+    parts.insert(parts.end(), {Read(context, edges.index),
+                               Read(context, edges.ids), edges.per_hop});
+  }
+  return parts;
+}
+
+inline std::vector<Ints> Flatten(Context& context, const Batch& batch) {
+  std::vector<Ints> parts = Flatten(context, batch.subgraph);
+  for (const auto* list :
+       {&batch.input_ids, &batch.label_index, &batch.features}) {
+    for (const Array& array : *list) parts.push_back(Read(context, array));
+  }
+  return parts;
+}
+
+/// Sets checked mode for a scope.
+class CheckedScope {
+ public:
+  explicit CheckedScope(bool checked) { detail::SetChecked(checked); }
+  ~CheckedScope() { detail::SetChecked(before_); }
+
+ private:
+  bool before_ = detail::IsChecked();
+};
+
+}  // namespace graph::testing
