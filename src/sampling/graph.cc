@@ -1,5 +1,6 @@
 #include "graph/graph.h"
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <optional>
@@ -80,8 +81,11 @@ Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
                                   detail::IdTypeFor(coo.num_cols));
     coo.row = detail::CopyChecked(of + "dst", list.dst, coo.num_rows, "nodes",
                                   detail::IdTypeFor(coo.num_rows));
-    relations.push_back(
-        {detail::CooToCsr(lane, coo), list.src_type, list.dst_type});
+    Csr csr = detail::CooToCsr(lane, coo);
+    // Edges that came in stored order are numbered by their positions.
+    const auto sorted = [](auto ids) { return std::ranges::is_sorted(ids); };
+    if (detail::DispatchIds(coo.row, sorted)) csr.edge_ids = {};
+    relations.push_back({std::move(csr), list.src_type, list.dst_type});
   }
   Graph graph = Adopt(std::move(num_nodes), std::move(relations));
   for (Data::Stored& stored : graph.data_->relations) stored.checked = true;

@@ -52,7 +52,8 @@ bool SumRow(const std::vector<double>& weights, Span<uint64_t> sums) {
 }
 
 template <typename T>
-void SumRows(Adjacency& adjacency, Span<const T> by_edge) {
+void SumRows(Adjacency& adjacency, Span<const T> by_edge,
+             std::string_view of_type) {
   const Rows rows = adjacency.rows();
   std::vector<double> weights;
   for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
@@ -63,7 +64,7 @@ void SumRows(Adjacency& adjacency, Span<const T> by_edge) {
       const int64_t id = rows.edge_ids.OrPosition(rows.Position(row, offset));
       const double weight = by_edge[id];
       GRAPH_CHECK_ARG(weight >= 0 && std::isfinite(weight),
-                      "the weight of edge ", id, " is ", weight,
+                      "the weight of edge ", id, of_type, " is ", weight,
                       "; weights must be finite and not negative");
       weights[offset] = adjacency.is_mask ? weight > 0 : weight;
     }
@@ -134,7 +135,8 @@ void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes) {
   adjacency.times_on_nodes = on_nodes;
 }
 
-void IndexWeights(Adjacency& adjacency, const Array& weights) {
+void IndexWeights(Adjacency& adjacency, const Array& weights,
+                  std::string_view of_type) {
   const int64_t count = adjacency.csr.indices.rows();
   CheckVector("weight", weights, count);
   Lane lane;
@@ -142,11 +144,11 @@ void IndexWeights(Adjacency& adjacency, const Array& weights) {
   adjacency.is_mask = weights.dtype() == DType::kUInt8;
   switch (weights.dtype()) {
     case DType::kUInt8:
-      return SumRows(adjacency, View<const uint8_t>(weights));
+      return SumRows(adjacency, View<const uint8_t>(weights), of_type);
     case DType::kFloat32:
-      return SumRows(adjacency, View<const float>(weights));
+      return SumRows(adjacency, View<const float>(weights), of_type);
     case DType::kFloat64:
-      return SumRows(adjacency, View<const double>(weights));
+      return SumRows(adjacency, View<const double>(weights), of_type);
     default:
       Fail<std::invalid_argument>("weight has dtype ", Name(weights.dtype()),
                                   "; use float32, float64 or a uint8 mask");

@@ -96,6 +96,10 @@ Adjacency AdjacencyOf(const Graph& graph, int type, Direction direction) {
   return adjacency;
 }
 
+std::string OfType(const Graph& graph, int type) {
+  return graph.num_edge_types() > 1 ? Join(" of edge type ", type) : "";
+}
+
 WalkBias BiasOf(double p, double q) {
   constexpr double kLimit = 1e6;
   GRAPH_CHECK_ARG(
@@ -148,7 +152,8 @@ Plan PlanNeighbors(const Graph& graph, NeighborOptions options) {
     if (time.edge_times[type])
       IndexTimes(adjacency, time.edge_times[type], false);
     if (node_times) IndexTimes(adjacency, node_times, true);
-    if (weights[type]) IndexWeights(adjacency, weights[type]);
+    if (weights[type])
+      IndexWeights(adjacency, weights[type], OfType(graph, type));
     plan.edges.push_back(std::move(adjacency));
   }
   return plan;
@@ -178,7 +183,8 @@ Plan PlanWalks(const Graph& graph, WalkOptions options) {
     Adjacency& adjacency = plan.edges[type];
     if (adjacency.csr.indptr) continue;
     adjacency = AdjacencyOf(graph, type, Direction::kOut);
-    if (options.weights[type]) IndexWeights(adjacency, options.weights[type]);
+    if (options.weights[type])
+      IndexWeights(adjacency, options.weights[type], OfType(graph, type));
   }
   plan.walk = WalkPlan{options.length, path, bias};
   return plan;

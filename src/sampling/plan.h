@@ -33,8 +33,10 @@ struct Adjacency {
 
 /// Builds the time index. `times` is by neighbour or by edge id.
 void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes);
-/// Builds the weight index, in time order if that exists.
-void IndexWeights(Adjacency& adjacency, const Array& weights);
+/// Builds the weight index, in time order if that exists. In an error,
+/// `of_type` follows the edge's id.
+void IndexWeights(Adjacency& adjacency, const Array& weights,
+                  std::string_view of_type);
 
 /// Checks a CPU vector of `count` times, of floats or else of integers.
 void CheckTimes(std::string_view name, const Array& times, int64_t count,

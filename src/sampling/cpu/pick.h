@@ -10,7 +10,8 @@
 namespace graph::detail {
 
 /// Prefetches a row's share of an index, or 16 lines spread evenly over it:
-/// those are the first that a binary search reads.
+/// those are the first that a binary search reads. Unless it is inlined, GCC
+/// drops the call as having no effect.
 [[gnu::always_inline]] inline void PrefetchIndex(Span<const uint64_t> index,
                                                  int64_t first, int64_t count) {
   if (index.empty() || count == 0) return;
@@ -59,6 +60,8 @@ inline constexpr int64_t kRowsWarmed = 16;
     __builtin_prefetch(rows.indices.address(middle));
     if (!rows.edge_ids.empty())
       __builtin_prefetch(rows.edge_ids.address(middle));
+    if (!rows.sums.empty()) __builtin_prefetch(rows.sums.data() + middle);
+    if (!rows.by_time.empty()) __builtin_prefetch(rows.by_time.data() + middle);
   }
 }
 

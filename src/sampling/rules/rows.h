@@ -19,7 +19,16 @@ struct Row {
   uint32_t eligible;
   uint32_t count;  ///< How many picks the row gets.
   bool takes_all;  ///< The picks are the eligible edges, in order.
+  bool excludes;   ///< Some of the offsets that time leaves are excluded.
 };
+
+/// Reads all of `picks`, so that nothing branches on where `offset` is.
+GRAPH_HOST_DEVICE inline bool Contains(Span<const uint32_t> picks,
+                                       uint32_t offset) {
+  bool found = false;
+  for (const uint32_t pick : picks) found |= pick == offset;
+  return found;
+}
 
 /// How many picks a hop asks of each row.
 struct Quota {
@@ -74,7 +83,7 @@ struct Rows {
 
   /// The excluded edges that time leaves in the row, as first + offset.
   GRAPH_HOST_DEVICE Span<const int64_t> ExcludedIn(const Row& row) const {
-    if (excluded.empty()) return {};
+    if (!row.excludes) return {};
     const int64_t low = CountBelow(excluded, row.first + row.begin);
     int64_t high = low;
     while (high < excluded.size() && excluded[high] < row.first + row.end) {
@@ -112,7 +121,7 @@ struct Rows {
   GRAPH_HOST_DEVICE Row Whole(int64_t node) const {
     const int64_t first = indptr[node];
     const auto degree = static_cast<uint32_t>(indptr[node + 1] - first);
-    return {first, degree, 0, degree, degree, 0, false};
+    return {first, degree, 0, degree, degree, 0, false, false};
   }
 
   /// Narrows a whole row for the tree of `root`, and counts its picks.
@@ -140,14 +149,22 @@ struct Rows {
   GRAPH_HOST_DEVICE uint32_t CountUpTo(const Row& row, int64_t time) const {
     if (time < clock.origin) return 0;
     const uint64_t coarse = clock(time);
-    return static_cast<uint32_t>(
-        PartitionPoint(0, row.degree, [&](int64_t offset) {
-          const uint64_t own = by_time[row.first + offset] >> 32;
-          if (clock.shift == 0 || own != coarse) return own <= coarse;
-          const int64_t at = Position(row, offset);
-          return times[times_on_nodes ? indices[at]
-                                      : edge_ids.OrPosition(at)] <= time;
-        }));
+    const auto coarse_at = [&](int64_t offset) {
+      return by_time[row.first + offset] >> 32;
+    };
+    const int64_t end = PartitionPoint(0, row.degree, [&](int64_t offset) {
+      return coarse_at(offset) <= coarse;
+    });
+    if (clock.shift == 0 || end == 0 || coarse_at(end - 1) != coarse) {
+      return static_cast<uint32_t>(end);
+    }
+    // The last edges share the coarse time, so their own times decide.
+    return static_cast<uint32_t>(PartitionPoint(0, end, [&](int64_t offset) {
+      if (coarse_at(offset) < coarse) return true;
+      const int64_t at = Position(row, offset);
+      return times[times_on_nodes ? indices[at] : edge_ids.OrPosition(at)] <=
+             time;
+    }));
   }
 
   GRAPH_HOST_DEVICE void KeepInTime(Row& row, TimeRange range) const {
@@ -158,6 +175,9 @@ struct Rows {
   }
 
   GRAPH_HOST_DEVICE void CountEligible(Row& row) const {
+    const int64_t next = CountBelow(excluded, row.first + row.begin);
+    row.excludes =
+        next < excluded.size() && excluded[next] < row.first + row.end;
     row.eligible = static_cast<uint32_t>(PositiveBefore(row, row.end) -
                                          PositiveBefore(row, row.begin) -
                                          ExcludedIn(row).size());

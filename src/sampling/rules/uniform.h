@@ -21,11 +21,7 @@ GRAPH_HOST_DEVICE inline void PickDistinct(Key key, uint32_t size,
     const uint32_t newest = size - count + slot;
     const auto drawn =
         static_cast<uint32_t>(key.With(slot).Below(uint64_t{newest} + 1));
-    bool taken = false;
-    for (uint32_t earlier = 0; earlier < slot; ++earlier) {
-      taken |= picks[earlier] == drawn;
-    }
-    picks[slot] = taken ? newest : drawn;
+    picks[slot] = Contains(picks.subspan(0, slot), drawn) ? newest : drawn;
   }
 }
 
@@ -49,7 +45,7 @@ struct UniformRule {
   GRAPH_HOST_DEVICE void Fill(const Rows& rows, const Row& row, Key key,
                               Span<uint32_t> picks) const {
     PickDistinct(key, row.eligible, picks);
-    if (rows.plain()) return;
+    if (row.eligible == row.end) return;  // Ranks are offsets.
     for (uint32_t& pick : picks) {
       pick = static_cast<uint32_t>(rows.OffsetOfRank(row, pick));
     }
