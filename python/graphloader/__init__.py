@@ -1,6 +1,8 @@
 """A fast, reproducible neighbour sampler and data loader for graph neural networks."""
 
 from . import _core
+from . import dgl as dgl
+from . import pyg as pyg
 from ._batch import Batch, Block
 from ._graph import Graph
 from ._info import info

@@ -1,0 +1,106 @@
+"""Turns a batch into DGL's blocks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from .._batch import Batch
+from .._dropin import core_gathers
+from ._light import NID
+from ._samplers import NeighborSampler
+from ._source import Rows, Source, Tables, take
+from ._types import Kinds, listed
+
+
+def prefetched(
+    argument: str, names: Any, kinds: Kinds, tables: Tables, strict: bool
+) -> list[list[str]]:
+    """For each type, the tables that a prefetch argument names."""
+    by_type = isinstance(names, Mapping)
+    parts = kinds.split(argument, names) if by_type else dict.fromkeys(range(len(kinds)), names)
+    for number, some in parts.items():
+        if isinstance(some, str):
+            raise TypeError(f"{argument} is {some!r}; give a list of names, such as [{some!r}]")
+        known = {key for own in ([tables[number]] if by_type else tables) for key in own}
+        if strict and not known.issuperset(some):
+            raise ValueError(f"{argument} names {list(some)}; use some of {sorted(known)}")
+    return [[key for key in parts.get(n, ()) if key in own] for n, own in enumerate(tables)]
+
+
+def rows_of(
+    ids: torch.Tensor, tables: dict[str, Any], wanted: Any = (), gathered: Any = ()
+) -> Rows:
+    """The features of `ids`, of which `wanted` are taken now unless the core `gathered` them."""
+    ready = {key: gathered[key] if key in gathered else take(tables[key], ids) for key in wanted}
+    ready[NID] = ids
+    return Rows(ids, tables, ready)
+
+
+class BlockMaker:
+    """Holds the graph's tables as they are at the start of an epoch.
+
+    Unless `strict`, the prefetch arguments may name tables that the graph does not have yet.
+    """
+
+    def __init__(self, source: Source, sampler: NeighborSampler, strict: bool) -> None:
+        self.source, self._typed = source, source.typed
+        self.node_tables, self.edge_tables = source.tables()
+        nodes = source.types.nodes, self.node_tables, strict
+        edges = source.types.edges, self.edge_tables, strict
+        self._inputs = prefetched("prefetch_node_feats", sampler.prefetch_node_feats, *nodes)
+        self._labels = prefetched("prefetch_labels", sampler.prefetch_labels, *nodes)
+        self._on_edges = prefetched("prefetch_edge_feats", sampler.prefetch_edge_feats, *edges)
+        self._prob = sampler.prob
+        if self._prob is not None and not any(self._prob in own for own in self.edge_tables):
+            known = sorted({key for own in self.edge_tables for key in own})
+            raise ValueError(f"prob or mask is {self._prob!r}; use one of the edge tables {known}")
+
+    def lend(self, device: torch.device) -> tuple[Any, Any]:
+        """Lends the graph what the core reads. Returns the node and edge tables to gather."""
+        source = self.source
+        nodes, edges = (
+            [
+                {key: own[key] for key in some if core_gathers(own[key], device)}
+                for some, own in zip(wanted, tables, strict=True)
+            ]
+            for wanted, tables in (
+                (self._inputs, self.node_tables),
+                (self._on_edges, self.edge_tables),
+            )
+        )
+        names = (
+            source.for_graph(source.types.nodes, dict(enumerate(map(list, nodes)))),
+            source.for_graph(source.types.edges, dict(enumerate(map(list, edges)))),
+        )
+        for lent, own in zip(edges, self.edge_tables, strict=True):
+            if self._prob in own:
+                lent[self._prob] = own[self._prob]
+        source.lend(nodes, edges)
+        return names
+
+    def ids(self, value: Any) -> list[torch.Tensor]:
+        """A field of a batch by type, in the graph's id dtype."""
+        dtype = self.source.idtype
+        return [ids if ids.dtype == dtype else ids.to(dtype) for ids in listed(value, self._typed)]
+
+    def blocks(self, batch: Batch, n_id: list[torch.Tensor], is_padding: bool) -> list[Any]:
+        typed = self._typed
+        blocks: list[Any] = []
+        gathered, nodes = listed(batch.ndata, typed), list(enumerate(self.node_tables))
+        inputs = n_id
+        for hop in batch.blocks:
+            first, last = not blocks, hop is batch.blocks[-1]
+            outputs = [ids[:n] for ids, n in zip(n_id, listed(hop.num_dst, typed), strict=True)]
+            src = [
+                rows_of(inputs[n], own, self._inputs[n] if first else (), gathered[n])
+                for n, own in nodes
+            ]
+            dst = [rows_of(outputs[n], own, self._labels[n] if last else ()) for n, own in nodes]
+            per_type = self.ids(hop.e_id), self.edge_tables, self._on_edges
+            edata = list(map(rows_of, *per_type, listed(hop.edata, typed)))
+            edges: Any = [index.unbind() for index in self.ids(hop.edge_index)]
+            blocks.append(self.source.block(edges, src, dst, edata))
+            blocks[-1].is_padding = is_padding
+            inputs = outputs
+        return blocks

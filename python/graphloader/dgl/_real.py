@@ -1,0 +1,128 @@
+"""A DGLGraph as a Graph, and batches as DGL's own blocks. The only file that imports DGL.
+
+DGL's public constructors check and copy more than sampling costs, so this uses the ones beneath.
+"""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from dgl import graph_index, heterograph_index, utils
+from dgl.frame import Column, Frame, Scheme
+from dgl.heterograph import DGLBlock, DGLGraph
+
+from .._dropin import lend
+from .._graph import Graph
+from ._source import Edges, Rows, Source, Tables, take
+from ._types import Types, listed
+
+_FORMATS = ["coo", "csr", "csc"]
+
+#: For each DGLGraph, its structure and our copy of it, which all its loaders share.
+_topologies: weakref.WeakKeyDictionary[Any, tuple[Any, Graph]] = weakref.WeakKeyDictionary()
+
+
+class _Column(Column):  # type: ignore[misc]
+    """DGL's lazy column, with our gather."""
+
+    @property
+    def data(self) -> Any:
+        if isinstance(self.index, torch.Tensor) and self.storage.device == self.index.device:  # type: ignore[has-type]
+            self.storage, self.index = take(self.storage, self.index), None  # type: ignore[has-type]
+        return Column.data.fget(self)
+
+    @data.setter
+    def data(self, value: Any) -> None:
+        Column.data.fset(self, value)
+
+
+def _frame(rows: Rows) -> Any:
+    ids = rows.ids
+    frame = Frame(num_rows=ids.shape[0])
+    move: Any = (ids.device, {}) if ids.is_cuda else None
+    columns = frame._columns
+    for key, table in rows.tables.items():
+        columns[key] = _Column(table, Scheme(tuple(table.shape[1:]), table.dtype), ids, move)
+    for key, ready in rows.ready.items():
+        columns[key] = Column(ready, Scheme(tuple(ready.shape[1:]), ready.dtype))
+    return frame
+
+
+def _edges_of(graph: Any, etype: Any) -> Edges:
+    """By edge id, from a format that the graph has already."""
+    formats = graph.formats()["created"]
+    if "coo" in formats or not formats:
+        return graph.edges(order="eid", etype=etype)  # type: ignore[no-any-return]
+    indptr, indices, ids = graph.adj_tensors(formats[0], etype=etype)
+    ends = [torch.repeat_interleave(indptr.diff()), indices]
+    if len(ids):
+        ends = [torch.empty_like(end).index_put_((ids,), end) for end in ends]
+    return (ends[0], ends[1]) if formats[0] == "csr" else (ends[1], ends[0])
+
+
+def _topology(graph: Any) -> Graph:
+    structure, ours = _topologies.get(graph, (None, None))
+    if ours is None or structure is not graph._graph:
+        edges = {etype: _edges_of(graph, etype) for etype in graph.canonical_etypes}
+        counts = {ntype: graph.num_nodes(ntype) for ntype in graph.ntypes}
+        if len(edges) == len(counts) == 1:
+            ours = Graph.from_edges(*edges.popitem()[1], num_nodes=graph.num_nodes())
+        else:
+            ours = Graph.from_edges(edges, num_nodes=counts)
+        _topologies[graph] = graph._graph, ours
+    return Graph._from_native(ours._schema, ours._native)
+
+
+class RealSource(Source):
+    def __init__(self, graph: Any) -> None:
+        if not isinstance(graph, DGLGraph) or graph.is_block:
+            raise TypeError(f"graph is a {type(graph).__name__}; give a DGLGraph")
+        self._given, self._structure = graph, graph._graph
+        self.graph, self.idtype, self.device = _topology(graph), graph.idtype, graph.device
+        self.types = Types(graph.ntypes, graph.canonical_etypes)
+        self._relations = list(graph.etypes)
+        count, ends = len(graph.ntypes), self.types.ends
+        sources, destinations = [src for src, _ in ends], [count + dst for _, dst in ends]
+        self._block_metagraph = graph_index.from_coo(2 * count, sources, destinations, True)
+
+    def is_stale(self) -> bool:
+        return self._given._graph is not self._structure
+
+    def tables(self) -> tuple[Tables, Tables]:
+        graph = self._given
+        return list(map(dict, graph._node_frames)), list(map(dict, graph._edge_frames))
+
+    def lend(self, nodes: Tables, edges: Tables) -> None:
+        for own, wanted in ((self.graph.ndata, nodes), (self.graph.edata, edges)):
+            for tables, some in zip(listed(own, self.typed), wanted, strict=True):
+                lend(tables, some)
+
+    def _index(self, edges: Sequence[Edges], src: list[Rows], dst: list[Rows] | None) -> Any:
+        is_block = dst is not None
+        sizes = [rows.ids.shape[0] for rows in (*src, *(dst or ()))]
+        offset = len(src) * is_block
+        relations = [
+            heterograph_index.create_unitgraph_from_coo(
+                1 + (u != v + offset), sizes[u], sizes[v + offset], *pair, _FORMATS
+            )
+            for pair, (u, v) in zip(edges, self.types.ends, strict=True)
+        ]
+        if not self.typed:
+            return relations[0]
+        metagraph = self._block_metagraph if is_block else self._structure.metagraph
+        return heterograph_index.create_heterograph_from_relations(
+            metagraph, relations, utils.toindex(sizes, "int64")
+        )
+
+    def block(
+        self, edges: Sequence[Edges], src: list[Rows], dst: list[Rows], edata: list[Rows]
+    ) -> Any:
+        names = self.types.nodes.names
+        frames = list(map(_frame, (*src, *dst))), list(map(_frame, edata))
+        return DGLBlock(self._index(edges, src, dst), (names, names), self._relations, *frames)
+
+    def pair_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Any:
+        frames = list(map(_frame, ndata)), list(map(_frame, edata))
+        names = self.types.nodes.names
+        return DGLGraph(self._index(edges, ndata, None), names, self._relations, *frames)

@@ -1,0 +1,50 @@
+"""DGL's names of types. Inside the drop-in, what differs by type is a list in their order."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._schema import EdgeType
+
+
+class Kinds:
+    """The node types, or the edge types. An edge type also answers to its relation's name."""
+
+    def __init__(self, kind: str, names: Sequence[Any]) -> None:
+        self.kind, self.names = kind, list(names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def number(self, argument: str, name: Any) -> int:
+        """None stands for the only type."""
+        found = [
+            number
+            for number, known in enumerate(self.names)
+            if name is None or name == known or (self.kind == "edge" and name == known[1])
+        ]
+        if len(found) != 1:
+            given = "no" if name is None else f"{name!r}, which is not one"
+            raise ValueError(f"{argument} names {given} {self.kind} type; use one of {self.names}")
+        return found[0]
+
+    def split(self, argument: str, value: Any) -> dict[int, Any]:
+        """By type number, a dict by type, or the value of the only type."""
+        parts = value if isinstance(value, Mapping) else {None: value}
+        numbered = {self.number(argument, name): part for name, part in parts.items()}
+        return dict(sorted(numbered.items()))
+
+    def join(self, values: Sequence[Any]) -> Any:
+        """A value for each type as DGL hands it out: bare if there is one type."""
+        return values[0] if len(self.names) == 1 else dict(zip(self.names, values, strict=True))
+
+
+class Types:
+    def __init__(self, ntypes: Sequence[str], etypes: Sequence[EdgeType]) -> None:
+        self.nodes, self.edges = Kinds("node", ntypes), Kinds("edge", etypes)
+        #: The number of each edge type's source and destination type.
+        self.ends = [(ntypes.index(src), ntypes.index(dst)) for src, _, dst in etypes]
+
+
+def listed(value: Any, typed: bool) -> list[Any]:
+    """A field of a Graph or a Batch, as a list by type."""
+    return list(value.values()) if typed else [value]

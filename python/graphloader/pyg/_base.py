@@ -1,0 +1,119 @@
+"""What every PyG loader does: follow `data`, order the epoch, and deliver."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader as TorchLoader
+
+from .._batch import Batch
+from .._dropin import Converted, DropIn
+from .._inputs import as_int
+from .._loader import DataLoader
+from .._native import resolve_device
+from .._samplers import NeighborSampler
+from ._edges import device_of
+from ._view import View
+
+
+class Loader(DropIn, TorchLoader[Any]):
+    """A torch DataLoader over the positions of its seeds, so that frameworks can rebuild it with
+    a sampler of their own. They find each argument in the attribute of its name.
+    """
+
+    data: Any
+    transform: Callable[[Any], Any] | None = None
+    #: An edge type that the graph needs, and attributes that the sampler reads.
+    _link_type: Any = None
+    _sampled_keys: tuple[str | None, ...] = ()
+    _view: View | None = None
+    _native: tuple[Any, DataLoader] | None = None
+
+    def _open(self, data: Any, device: Any) -> View:
+        """Reads `data`. A loader calls this first, and `_deal` last."""
+        from torch_geometric.data import Data, HeteroData
+
+        if device is None:
+            stores = data.edge_stores if isinstance(data, Data | HeteroData) else []
+            device = next((d for d in map(device_of, stores) if d.type == "cuda"), "cpu")
+        self.data, self.device = data, resolve_device(device)
+        self._view = View(data, self.device, None, self._link_type)
+        return self._view
+
+    def _deal(self, count: int, options: dict[str, Any]) -> None:
+        if self.transform is not None and not callable(self.transform):
+            raise TypeError(f"transform is {self.transform!r}; give a function of a batch")
+        options.pop("dataset", None)
+        options.pop("collate_fn", None)
+        as_int("num_workers", options.get("num_workers", 0), 0)
+        given_order = any(options.get(key) is not None for key in ("sampler", "batch_sampler"))
+        self._shuffle = bool(options.get("shuffle"))
+        if not (count or given_order):  # torch refuses to shuffle nothing.
+            options["shuffle"] = False
+        TorchLoader.__init__(self, range(count), **options)  # type: ignore[arg-type]
+        if self.batch_sampler is None and not given_order:
+            raise ValueError("batch_size is None; give a size, or a sampler that yields lists")
+        self._order = None
+        if given_order:
+            self._order = self.sampler if self.batch_sampler is None else self.batch_sampler
+        factor = options.get("prefetch_factor")
+        self._prefetch = factor * self.num_workers if factor else None
+        self._refresh()
+
+    def _seeds(self) -> Any:
+        raise NotImplementedError
+
+    def _sampler(self, view: View) -> NeighborSampler:
+        raise NotImplementedError
+
+    def _convert(self, view: View, batch: Batch) -> Any:
+        raise NotImplementedError
+
+    def _batching(self) -> dict[str, Any]:
+        if self._order is not None:
+            return {"batch_sampler": self._order}
+        return {
+            "batch_size": self.batch_size,
+            "shuffle": self._shuffle,
+            "drop_last": self.drop_last,
+        }
+
+    def _current_data(self) -> Any:
+        return self.data
+
+    def _refresh(self) -> tuple[View, DataLoader]:
+        view = self._view = View(self._current_data(), self.device, self._view, self._link_type)
+        node_features, edge_features = view.lend(self._sampled_keys)
+        settings = view.graph, node_features, edge_features
+        if self._native is None or self._native[0] != settings:
+            native = DataLoader(
+                view.graph,
+                self._seeds(),
+                self._sampler(view),
+                device=self.device,
+                num_workers=self.num_workers,
+                seed=0,
+                node_features=node_features,
+                edge_features=edge_features,
+                prefetch=self._prefetch,
+                **self._batching(),
+            )
+            self._native = settings, native
+        return view, self._native[1]
+
+    def _deliver(self, view: View, batch: Batch) -> Any:
+        out = self._convert(view, batch)
+        if self.pin_memory and self.device.type == "cpu" and torch.cuda.is_available():
+            out = out.apply(lambda value: value if value.is_cuda else value.pin_memory())
+        return out if self.transform is None else self.transform(out)
+
+    def __iter__(self) -> Any:
+        view, native = self._refresh()
+        return Converted(self._start(native), partial(self._deliver, view), self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("_view", "_native")}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"

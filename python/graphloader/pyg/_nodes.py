@@ -1,0 +1,99 @@
+"""PyG's NeighborLoader."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .._batch import Batch
+from .._dropin import selected_ids
+from .._inputs import as_numbers
+from .._seeds import Nodes
+from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
+from ._view import View, by_type, of_type
+
+
+class NeighborLoader(NeighborhoodLoader):
+    """`torch_geometric.loader.NeighborLoader`. docs/from-pyg.md lists the differences.
+
+    `device` is where batches are sampled and delivered; by default, where the edges of `data` are.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Any,
+        input_nodes: Any = None,
+        input_time: Any = None,
+        replace: bool = False,
+        subgraph_type: Any = "directional",
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: None = None,
+        is_sorted: bool = False,
+        filter_per_worker: bool | None = None,
+        neighbor_sampler: None = None,
+        directed: bool = True,
+        *,
+        input_id: Any = None,
+        device: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
+        self.subgraph_type, self.directed, self.transform = subgraph_type, directed, transform
+        self.temporal_strategy, self.time_attr = temporal_strategy, time_attr
+        self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
+        self.weight_attr = weight_attr
+        self._settle(neighbor_sampler, transform_sampler_output)
+        if input_time is not None and time_attr is None:
+            raise ValueError("input_time is given without time_attr; name the times of data")
+        view = self._open(data, device)
+
+        self._type, given = _split(view, input_nodes)
+        nodes = view.nodes[self._type]
+        self._ids, masked = selected_ids(
+            "input_nodes", range(nodes.count) if given is None else given, nodes.count
+        )
+        if input_time is not None:
+            input_time = as_numbers("input_time", input_time)
+            if masked and len(input_time) == nodes.count:
+                input_time = input_time[self._ids]
+        elif time_attr is not None and time_attr not in nodes.tables:
+            view.find("time_attr", time_attr, view.nodes, view.edges)
+            raise ValueError(f"input_time is None, and the seeds have no {time_attr!r}; give it")
+        self._times = seed_times("input_time", input_time, len(self._ids))
+        self._input_ids = one_each("input_id", input_id, len(self._ids))
+        if masked and input_id is None:
+            self._input_ids = self._ids
+        self._deal(len(self._ids), kwargs)
+
+    def _seeds(self, positions: torch.Tensor | None = None) -> Nodes:
+        ids, times = (by_type(self._type, rows_at(v, positions)) for v in (self._ids, self._times))
+        return Nodes(ids, time=times)
+
+    def _describe(self, out: Any, stores: dict[Any, Any], batch: Batch) -> None:
+        name, store = self._type, stores[self._type]
+        store["input_id"] = self._input_id(of_type(batch.input_id, name))
+        store["seed_time"] = None if batch.seed_time is None else of_type(batch.seed_time, name)
+        store["batch_size"] = of_type(batch.batch_size, name)
+
+
+def _split(view: View, given: Any) -> tuple[str | None, Any]:
+    """The seeds' type, and their ids or None for all."""
+    if isinstance(given, str):
+        given = given, None
+    named = isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str)
+    if not view.typed:
+        if named:
+            raise ValueError(f"input_nodes names the type {given[0]!r}, but data has no types")
+        return None, given
+    if not named:
+        raise TypeError(
+            f"input_nodes is a {type(given).__name__}; give a node type, or (node type, ids)"
+        )
+    if given[0] not in view.nodes:
+        raise ValueError(f"input_nodes names the type {given[0]!r}; use one of {list(view.nodes)}")
+    return given[0], given[1]

@@ -1,0 +1,208 @@
+"""PyG's loaders of induced subgraphs: ShaDow, GraphSAINT and Cluster-GCN."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+
+from .._batch import Batch
+from .._dropin import checked_ids, selected_ids
+from .._inputs import as_int
+from .._samplers import NeighborSampler
+from .._subgraphs import Clusters, Saint
+from ._base import Loader
+from ._edges import sorted_by
+from ._view import View, is_typed
+
+
+def _order_nodes(batch: Batch, order: torch.Tensor) -> torch.Tensor:
+    """Returns each node's new position."""
+    moved_to = torch.empty_like(order)
+    moved_to[order] = torch.arange(len(order), device=order.device)
+    if not torch.equal(moved_to, moved_to.sort().values):
+        batch.n_id, batch.edge_index = batch.n_id[order], moved_to[batch.edge_index]
+        batch.ndata = {key: rows.index_select(0, order) for key, rows in batch.ndata.items()}
+    return moved_to
+
+
+def _order_edges(batch: Batch, order: torch.Tensor) -> None:
+    batch.edge_index, batch.e_id = batch.edge_index[:, order], batch.e_id[order]
+    batch.edata = {key: rows.index_select(0, order) for key, rows in batch.edata.items()}
+
+
+class _SubgraphLoader(Loader):
+    def _open(self, data: Any, device: Any) -> View:
+        if is_typed(data):
+            raise TypeError(f"data is a HeteroData; {type(self).__name__} takes a Data")
+        return super()._open(data, device)
+
+    def _sampler(self, view: View) -> NeighborSampler:
+        return NeighborSampler([], subgraph="induced")
+
+
+class ShaDowKHopSampler(_SubgraphLoader):
+    """`torch_geometric.loader.ShaDowKHopSampler`: an induced subgraph around each seed."""
+
+    def __init__(
+        self,
+        data: Any,
+        depth: int,
+        num_neighbors: int,
+        node_idx: Any = None,
+        replace: bool = False,
+        *,
+        device: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        self.depth, self.replace = as_int("depth", depth, 0, 2**16), replace
+        self.num_neighbors = as_int("num_neighbors", num_neighbors, -1)
+        count = self._open(data, device).graph.num_nodes
+        given = range(count) if node_idx is None else node_idx
+        self.node_idx = selected_ids("node_idx", given, count)[0]
+        self._deal(len(self.node_idx), kwargs)
+
+    def _seeds(self) -> torch.Tensor:
+        return self.node_idx
+
+    def _sampler(self, view: View) -> NeighborSampler:
+        fanouts = [self.num_neighbors] * self.depth
+        return NeighborSampler(fanouts, replace=self.replace, disjoint=True, subgraph="induced")
+
+    def _convert(self, view: View, batch: Batch) -> Any:
+        from torch_geometric.data import Batch as Graphs
+
+        order = sorted_by(batch.batch, batch.n_id)
+        trees, roots = batch.batch[order], _order_nodes(batch, order)[: batch.batch_size]
+        _order_edges(batch, sorted_by(*batch.edge_index))
+        starts = torch.searchsorted(trees, torch.arange(len(roots) + 1, device=trees.device))
+        out = Graphs(batch=trees, ptr=starts)
+        out.root_n_id = roots
+        for key, value in view.slice(batch)[1][None].items():
+            if key == "y" and key in view.nodes[None].tables:
+                out.y = value[roots.to(value.device)]
+            elif key not in ("num_nodes", "batch", "ptr"):
+                out[key] = value
+        return out
+
+
+class _SaintSampler(_SubgraphLoader):
+    _mode: str
+    walk_length = 0
+
+    def __init__(
+        self,
+        data: Any,
+        batch_size: int,
+        num_steps: int = 1,
+        sample_coverage: int = 0,
+        save_dir: str | None = None,
+        log: bool = True,
+        *,
+        device: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        self._draws = as_int("batch_size", batch_size, 1)
+        self.num_steps = as_int("num_steps", num_steps, 0)
+        self.sample_coverage = as_int("sample_coverage", sample_coverage, 0)
+        self._open(data, device)
+        for key in ("node_norm", "edge_norm"):
+            if sample_coverage and key in data:
+                raise ValueError(f"data has {key}, which sample_coverage would replace; rename it")
+        self._deal(self.num_steps, kwargs)
+
+    def _seeds(self) -> Saint:
+        return Saint(
+            self._mode, steps=len(self), length=self.walk_length, coverage=self.sample_coverage
+        )
+
+    def _batching(self) -> dict[str, Any]:
+        return {"batch_size": self._draws}
+
+    def _convert(self, view: View, batch: Batch) -> Any:
+        _order_nodes(batch, batch.n_id.argsort())
+        _order_edges(batch, sorted_by(*batch.edge_index))
+        out = view.slice(batch)[0]
+        out.num_nodes = len(batch.n_id)
+        if self.sample_coverage:
+            # PyG counts how often an edge's source was seen, where we count its destination.
+            out.node_norm = batch.ndata["node_norm"]
+            src_norm, dst_norm = out.node_norm[batch.edge_index]
+            out.edge_norm = batch.edata["edge_norm"] * dst_norm / src_norm
+        return out
+
+
+class GraphSAINTNodeSampler(_SaintSampler):
+    """`torch_geometric.loader.GraphSAINTNodeSampler`: draws nodes by their out-degree."""
+
+    _mode = "node"
+
+
+class GraphSAINTEdgeSampler(_SaintSampler):
+    """`torch_geometric.loader.GraphSAINTEdgeSampler`: draws edges by their ends' inverse degree."""
+
+    _mode = "edge"
+
+
+class GraphSAINTRandomWalkSampler(_SaintSampler):
+    """`torch_geometric.loader.GraphSAINTRandomWalkSampler`: draws walks from uniform nodes."""
+
+    _mode = "walk"
+
+    def __init__(
+        self,
+        data: Any,
+        batch_size: int,
+        walk_length: int,
+        num_steps: int = 1,
+        sample_coverage: int = 0,
+        save_dir: str | None = None,
+        log: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        self.walk_length = as_int("walk_length", walk_length, 0)
+        super().__init__(data, batch_size, num_steps, sample_coverage, save_dir, log, **kwargs)
+
+
+class _Occupied:
+    """Batches of clusters without the empty ones at the end, which `Clusters` cannot know of."""
+
+    def __init__(self, batches: Iterable[Any], count: int, occupied: int) -> None:
+        self._batches, self._count, self._occupied = batches, count, occupied
+
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        for batch in self._batches:
+            clusters = checked_ids("sampler", batch, self._count)
+            yield clusters[clusters < self._occupied]
+
+
+class ClusterLoader(_SubgraphLoader):
+    """`torch_geometric.loader.ClusterLoader`, for the clusters of PyG's `ClusterData`."""
+
+    def __init__(self, cluster_data: Any, *, device: Any = None, **kwargs: Any) -> None:
+        if not hasattr(cluster_data, "partition"):
+            raise TypeError(f"cluster_data is a {type(cluster_data).__name__}; give a ClusterData")
+        self.cluster_data, partition = cluster_data, cluster_data.partition
+        self._major = int(partition.sparse_format == "csc")
+        ends = [torch.repeat_interleave(partition.indptr.diff()), partition.index]
+        self._edge_index = torch.stack(ends[::-1] if self._major else ends)
+        self._clusters = torch.repeat_interleave(partition.partptr.diff())
+        self._open(self._current_data(), device)
+        self._deal(len(cluster_data), kwargs)
+
+    def _current_data(self) -> Any:
+        data = copy.copy(self.cluster_data.data)
+        data.edge_index = self._edge_index
+        return data
+
+    def _seeds(self) -> Clusters:
+        return Clusters(self._clusters)
+
+    def _batching(self) -> dict[str, Any]:
+        batches = self.sampler if self.batch_sampler is None else self.batch_sampler
+        occupied = int(self._clusters[-1]) + 1 if len(self._clusters) else 0
+        return {"batch_sampler": _Occupied(batches, len(self.cluster_data), occupied)}
+
+    def _convert(self, view: View, batch: Batch) -> Any:
+        _order_edges(batch, sorted_by(batch.edge_index[self._major], batch.e_id))
+        return view.slice(batch)[0]
