@@ -125,12 +125,14 @@ def main() -> None:
     parser.add_argument("workload", choices=workloads)
     parser.add_argument("path", type=Path)
     parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--width", type=int, help="keep only this many features")
     parser.add_argument("--without-peer", action="store_true")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
 
     work = workloads[args.workload](args.path)
+    work.x = work.x[:, : args.width].contiguous()
     loaders = peers[args.peer](work, not args.without_peer)
     times: dict[str, list[float]] = {name: [] for name in loaders}
     sizes: dict[str, list[int]] = {name: [] for name in loaders}

@@ -2,8 +2,11 @@
 
 import copy
 import gc
+import json
 import os
 import pickle
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -13,7 +16,7 @@ from peer_graphs import BUYS, REV, A, draw
 from pyg_data import assert_same, ours, plain, theirs, typed
 from pytorch_lightning.utilities.data import _update_dataloader
 from torch.utils.data import DistributedSampler
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GraphSAGE, to_hetero
 
 
@@ -41,11 +44,12 @@ def test_edits_to_data_are_seen_at_the_next_epoch():
     check()
 
 
-def test_tables_are_not_copied():
-    def resident():
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def resident():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
+
+def test_tables_are_not_copied():
     data = Data(x=torch.ones(8192, 4096), pos=torch.ones(4096, 8192).T, edge_index=A)
     before = resident()
     batch = next(iter(ours.NeighborLoader(data, [1])))
@@ -69,6 +73,50 @@ def test_torchs_generators_govern_each_epoch_whatever_the_workers():
     generator.manual_seed(5)
     assert picks(own) == first != picks(own)
     assert torch.equal(state, torch.get_rng_state())
+
+
+TYPED_EPOCH = """
+import sys
+sys.modules.update(pyg_lib=None, torch_sparse=None)
+import torch, torch_geometric
+from graphloader.pyg import NeighborLoader
+data = torch_geometric.data.HeteroData()
+data["hub"].num_nodes = 1
+for name in "abcd":
+    data[name].num_nodes = 10
+    data[name, "to", "hub"].edge_index = torch.stack([torch.arange(10), torch.zeros(10).long()])
+torch.manual_seed(0)
+(batch,) = NeighborLoader(data, [3], "hub", num_workers=int(sys.argv[1]))
+print([ids.tolist() for ids in batch.e_id_dict.values()])
+"""
+
+
+def test_typed_picks_repeat_across_processes_without_pygs_extensions():
+    outputs = [
+        subprocess.check_output(
+            [sys.executable, "-c", TYPED_EPOCH, number], env=os.environ | {"PYTHONHASHSEED": number}
+        )
+        for number in "02"
+    ]
+    assert outputs[0] == outputs[1]
+    assert [len(ids) for ids in json.loads(outputs[0])] == [3] * 4
+
+
+def test_node_types_known_only_from_edges():
+    data = HeteroData()
+    data[BUYS].edge_index = torch.tensor([[0, 1, 1], [0, 0, 2]])
+    with pytest.warns(UserWarning, match="num_nodes"):
+        batch = ours.NeighborLoader(data, [-1], "i")([2])
+    assert (batch["u"].n_id.tolist(), batch[BUYS].e_id.tolist()) == ([1], [2])
+
+
+def test_overrides_that_would_be_skipped_are_refused():
+    class Own(ours.NeighborLoader):
+        def filter_fn(self, out):
+            raise AssertionError
+
+    with pytest.raises(TypeError, match="filter_fn"):
+        Own(plain(), [1])
 
 
 def test_gradients_reach_the_features():
@@ -165,11 +213,14 @@ def test_abandoned_epochs_leave_nothing_behind():
 
     loaders = [ours.NeighborLoader(typed(), [2], t, batch_size=10, num_workers=2) for t in "ui"]
     before = held()
-    for epoch in range(500):
+    for epoch in range(600):
+        if epoch == 100:
+            warm = resident()
         for _ in loaders[epoch % 2]:
             if epoch % 4 < 2:
                 break
     assert held() == before
+    assert resident() - warm < 4 << 20
 
 
 def test_a_slow_transform_runs_on_the_callers_thread_without_a_time_limit():

@@ -124,6 +124,16 @@ def test_excluded_edges_leave_the_fanout_to_the_others(fanout, options):
         assert sorted(block.edata[EID].tolist()) == [1, 2]
 
 
+def test_an_opened_store_serves_nodes_and_edges(tmp_path):
+    plain(U, 4).save(tmp_path / "store")
+    graph = graphloader.open(tmp_path / "store")
+    ((_, _, (block,)),) = dgl.DataLoader(graph, [0], FULL)
+    assert block.srcdata["x"].tolist() == [0, 10, 20, 30]
+    sampler = dgl.as_edge_prediction_sampler(FULL, exclude=lambda ids: ids + 3)
+    ((_, _, (block,)),) = dgl.DataLoader(graph, [0], sampler)
+    assert block.edata["w"].tolist() == [0, 2, 4]
+
+
 def test_global_negatives_are_distinct_and_neither_edges_nor_loops():
     sampler = dgl.as_edge_prediction_sampler(
         FULL, negative_sampler=dgl.negative_sampler.GlobalUniform(200)

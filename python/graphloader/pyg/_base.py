@@ -44,6 +44,9 @@ class Loader(DropIn, TorchLoader[Any]):
     def _deal(self, count: int, options: dict[str, Any]) -> None:
         if self.transform is not None and not callable(self.transform):
             raise TypeError(f"transform is {self.transform!r}; give a function of a batch")
+        for method in ("collate_fn", "filter_fn", "_sample_nodes"):
+            if hasattr(type(self), method):
+                raise TypeError(f"{self!r} defines {method}, which is never called; use transform")
         options.pop("dataset", None)
         options.pop("collate_fn", None)
         as_int("num_workers", options.get("num_workers", 0), 0)

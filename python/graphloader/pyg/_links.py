@@ -1,6 +1,7 @@
 """PyG's LinkNeighborLoader."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from .._inputs import as_pairs
 from .._links import Links
 from ._edges import read_edges
 from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
-from ._view import View, by_type, is_typed, of_type
+from ._view import Store, View, by_type, is_typed, of_type, put
 
 
 class LinkNeighborLoader(NeighborhoodLoader):
@@ -110,24 +111,22 @@ class LinkNeighborLoader(NeighborhoodLoader):
         trees = {name: link_of[of_type(batch.batch, name)] for name in view.nodes}
         batch.batch = trees if view.typed else trees[None]
 
-    def _describe(self, out: Any, stores: dict[Any, Any], batch: Batch) -> None:
+    def _describe(self, out: Any, stores: dict[Any, Store], batch: Batch) -> None:
         name = self._link_type
-        store = stores[name] if name in stores else out[name]
-
-        def own(value: Any) -> Any:
-            return None if value is None else of_type(value, name)
-
+        store = stores[name] if name in stores else out[name]._mapping
+        own = partial(of_type, name=name)
         store["input_id"] = self._input_id(own(batch.input_id))
         times = own(batch.edge_label_time)
         if not self._triplets:
             store["edge_label_index"] = own(batch.edge_label_index)
-            store["edge_label"], store["edge_label_time"] = own(batch.edge_label), times
+            put(store, edge_label=own(batch.edge_label), edge_label_time=times)
             return
         src, dst = (stores[end] for end in self._ends)
-        src["src_index"], dst["dst_pos_index"] = own(batch.src_index), own(batch.dst_pos_index)
+        times = rows_at(times, slice(own(batch.batch_size)))
+        put(src, src_index=own(batch.src_index), seed_time=times)
+        put(dst, dst_pos_index=own(batch.dst_pos_index), seed_time=times)
         dst["dst_neg_index"] = own(batch.dst_neg_index).squeeze(-1)
-        src["seed_time"] = dst["seed_time"] = rows_at(times, slice(own(batch.batch_size)))
-        store["edge_label_index"] = store["edge_label_time"] = None
+        put(store, edge_label_index=None, edge_label_time=None)
 
 
 def _negatives(given: Any, ratio: float | None) -> Any:

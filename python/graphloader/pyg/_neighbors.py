@@ -11,7 +11,7 @@ from .._inputs import as_numbers, as_tensor, choose
 from .._samplers import NeighborSampler
 from ._base import Loader
 from ._edges import with_reverses
-from ._view import View, of_type
+from ._view import Store, View, of_type
 
 _SUBGRAPHS = {"directional": "directional", "bidirectional": "directional", "induced": "induced"}
 _MOST_RECENT = {"uniform": False, "last": True}
@@ -98,7 +98,7 @@ class NeighborhoodLoader(Loader):
     def _seeds(self, positions: torch.Tensor | None = None) -> Any:
         raise NotImplementedError
 
-    def _describe(self, out: Any, stores: dict[Any, Any], batch: Batch) -> None:
+    def _describe(self, out: Any, stores: dict[Any, Store], batch: Batch) -> None:
         """Sets the attributes that tell of the seeds."""
         raise NotImplementedError
 
@@ -112,19 +112,23 @@ class NeighborhoodLoader(Loader):
         if self._kind == "bidirectional":
             (_add_typed_reverses if view.typed else _add_reverses)(view, batch)
         out, stores = view.slice(batch)
-        for key, parts, ids in (("n_id", view.nodes, batch.n_id), ("e_id", view.edges, batch.e_id)):
-            for name, part in parts.items():
-                if key not in part.tables:
-                    stores[name][key] = of_type(ids, name)
         by_hop = self._kind == "directional"
-        for key, parts, values in (
-            ("batch", view.nodes, batch.batch),
-            ("num_sampled_nodes", view.nodes, batch.num_sampled_nodes if by_hop else None),
-            ("num_sampled_edges", view.edges, batch.num_sampled_edges if by_hop else None),
-        ):
-            if values is not None or not view.typed:
-                for name in parts:
-                    stores[name][key] = of_type(values, name)
+        for name, part in view.nodes.items():
+            store = stores[name]
+            if "n_id" not in part.tables:
+                store["n_id"] = of_type(batch.n_id, name)
+            if batch.batch is not None:
+                store["batch"] = of_type(batch.batch, name)
+            elif name is None:
+                store.pop("batch", None)
+            if by_hop:
+                store["num_sampled_nodes"] = of_type(batch.num_sampled_nodes, name)
+        for name, part in view.edges.items():
+            store, e_id = stores[name], of_type(batch.e_id, name)
+            if "e_id" not in part.tables and e_id is not None:
+                store["e_id"] = e_id
+            if by_hop:
+                store["num_sampled_edges"] = of_type(batch.num_sampled_edges, name)
         self._describe(out, stores, batch)
         return out
 

@@ -10,7 +10,7 @@ from .._dropin import selected_ids
 from .._inputs import as_numbers
 from .._seeds import Nodes
 from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
-from ._view import View, by_type, of_type
+from ._view import Store, View, by_type, of_type, put
 
 
 class NeighborLoader(NeighborhoodLoader):
@@ -74,10 +74,10 @@ class NeighborLoader(NeighborhoodLoader):
         ids, times = (by_type(self._type, rows_at(v, positions)) for v in (self._ids, self._times))
         return Nodes(ids, time=times)
 
-    def _describe(self, out: Any, stores: dict[Any, Any], batch: Batch) -> None:
+    def _describe(self, out: Any, stores: dict[Any, Store], batch: Batch) -> None:
         name, store = self._type, stores[self._type]
         store["input_id"] = self._input_id(of_type(batch.input_id, name))
-        store["seed_time"] = None if batch.seed_time is None else of_type(batch.seed_time, name)
+        put(store, seed_time=of_type(batch.seed_time, name))
         store["batch_size"] = of_type(batch.batch_size, name)
 
 

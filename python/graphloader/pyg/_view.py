@@ -18,6 +18,9 @@ _ON_NODES = {"x", "pos", "n_id", "node_type"}
 _ON_EDGES = {"edge_attr", "edge_weight", "edge_type", "e_id"}
 _ON_EITHER = {"y", "train_mask", "val_mask", "test_mask"}
 
+#: The dict inside one of PyG's stores. Going through the store would cost more than sampling.
+Store = dict[str, Any]
+
 
 def is_typed(data: Any) -> bool:
     from torch_geometric.data import Data, HeteroData
@@ -29,12 +32,21 @@ def is_typed(data: Any) -> bool:
 
 def of_type(value: Any, name: Any) -> Any:
     """One type's part of a graph's or a batch's field. A plain graph's only type is None."""
-    return value if name is None else value[name]
+    return value if name is None or value is None else value[name]
 
 
 def by_type(name: Any, value: Any) -> Any:
     """The inverse of `of_type`."""
     return value if name is None or value is None else {name: value}
+
+
+def put(store: Store, **attributes: Any) -> None:
+    """Sets attributes as PyG does, for which None removes one."""
+    for key, value in attributes.items():
+        if value is None:
+            store.pop(key, None)
+        else:
+            store[key] = value
 
 
 def _version(value: Any) -> int | None:
@@ -64,7 +76,7 @@ class Part:
         else:
             self.indexed[key] = dim
 
-    def fill(self, out: Any, gathered: dict[str, Any], ids: torch.Tensor) -> None:
+    def fill(self, out: Store, gathered: dict[str, Any], ids: torch.Tensor) -> None:
         for key in self.native:
             out[key] = gathered[key]
         for key, dim in self.indexed.items():
@@ -179,10 +191,13 @@ class View:
             names.append(native if self.typed else native[None])
         return names[0], names[1]
 
-    def slice(self, batch: Batch) -> tuple[Any, dict[Any, Any]]:
+    def slice(self, batch: Batch) -> tuple[Any, dict[Any, Store]]:
         """A copy of `data` with the batch's nodes and edges, and its stores by type."""
-        out = copy.copy(self.data)
-        stores = dict(out.node_items() + out.edge_items()) if self.typed else {None: out.stores[0]}
+        out = self.data.__copy__()
+        if self.typed:
+            stores = {name: store._mapping for name, store in out.node_items() + out.edge_items()}
+        else:
+            stores = {None: out._store._mapping}
         for name, part in self.nodes.items():
             store, n_id = stores[name], of_type(batch.n_id, name)
             part.fill(store, of_type(batch.ndata, name), n_id)
