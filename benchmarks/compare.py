@@ -19,10 +19,11 @@ HERE = Path(__file__).resolve().parent
 RIVALS = {"pyg": "graphloader", "dgl": "graphloader-blocks"}
 
 
-def measure(python: str, cores: int, *arguments: object) -> dict[str, float]:
+def measure(python: str, cores: int, *arguments: object, checked: bool = False) -> dict[str, float]:
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     command = ["taskset", "-c", allowed, python, HERE / "peers.py", *arguments]
-    return json.loads(subprocess.check_output(list(map(str, command))).splitlines()[-1])
+    env = os.environ | {"GRAPHLOADER_DEBUG": str(int(checked))}
+    return json.loads(subprocess.check_output(list(map(str, command)), env=env).splitlines()[-1])
 
 
 def summary(runs: list[dict[str, float]]) -> tuple[float, str]:
@@ -55,6 +56,10 @@ def main() -> None:
                 for _ in range(args.rounds)
             ]
             report(f"{title}, {rival} against {ours}", *map(list, zip(*rounds, strict=True)))
+
+        plain = ["graphloader", args.folder, *options]
+        on, off = (measure(sys.executable, 1, *plain, checked=mode) for mode in (True, False))
+        report(f"{title}, checked mode against unchecked", [on], [off])
 
     scaling = ["graphloader", args.folder, "--batches", 180, "--workers"]
     rounds = [

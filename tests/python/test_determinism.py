@@ -35,7 +35,10 @@ GOLDEN = {
     "6d86d04233bc03e3": (range(40), gl.NeighborSampler([5, 3], replace=True, disjoint=True)),
     "1408d03bc4a353ea": (range(40), gl.NeighborSampler([5, 3], weight="w")),
     "53e8733c1eacfaf6": (range(40), gl.NeighborSampler([5, 3], weight="w", labor=True)),
-    "673e6bc2f2889b41": (gl.Nodes(range(40), time=range(40, 80)), gl.NeighborSampler([5], edge_time="t")),
+    "673e6bc2f2889b41": (
+        gl.Nodes(range(40), time=range(40, 80)),
+        gl.NeighborSampler([5], edge_time="t"),
+    ),
     "e0a0b851b9068e7f": (gl.Links((range(40), range(40)), negatives=2), gl.NeighborSampler([2])),
     "53a187b80e78d0ed": (range(40), gl.WalkSampler(6, weight="w", p=2, q=0.5)),
     "c3c8df3907b32ab8": (gl.Saint("edge", steps=3), gl.NeighborSampler([], subgraph="induced")),
