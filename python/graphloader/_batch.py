@@ -37,7 +37,7 @@ class _Tensors:
 
     def record_stream(self, stream: Any) -> None:
         """Calls `record_stream` on every CUDA tensor, before another stream uses them."""
-        _map(self, lambda tensor: tensor.is_cuda and tensor.record_stream(stream))
+        _map(self, lambda tensor: tensor.record_stream(stream) if tensor.is_cuda else None)
 
     def __repr__(self) -> str:
         shapes = _map(vars(self), lambda tensor: list(tensor.shape))

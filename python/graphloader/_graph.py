@@ -12,6 +12,7 @@ from . import _core, _sharing
 from ._inputs import as_ids, as_int, as_pairs
 from ._native import Loans, to_tensor
 from ._schema import EdgeType, Schema, Types
+from ._shutdown import exits_cleanly
 from ._store import saving
 from ._tables import Tables
 
@@ -46,6 +47,7 @@ class Graph:
         raise TypeError("make a Graph with Graph.from_edges or Graph.from_csc")
 
     @classmethod
+    @exits_cleanly
     def from_edges(cls, src: Any, dst: Any = None, num_nodes: Any = None) -> "Graph":
         """A graph whose edge i carries a message from `src[i]` to `dst[i]`.
 
@@ -69,6 +71,7 @@ class Graph:
         return cls._from_native(schema, native)
 
     @classmethod
+    @exits_cleanly
     def from_csc(cls, indptr: Any, indices: Any) -> "Graph":
         """A graph in which the edges into v come from `indices[indptr[v]:indptr[v + 1]]`."""
         lend = Loans()
@@ -144,6 +147,7 @@ class Graph:
         """The edge tables by name, with a row for each edge id."""
         return _by_type(self._schema.edges, self._edge_tables)
 
+    @exits_cleanly
     def edges(self, edge_type: EdgeType | None = None) -> Any:
         """New tensors (src, dst), by edge id. A typed graph gives one type's, or a dict of all."""
         types = self._schema.edges

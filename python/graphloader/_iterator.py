@@ -84,6 +84,6 @@ class EpochIterator(Iterator[Batch]):
             self.close()
             raise StopIteration
         self._schedule = schedule._replace(first=raw.index + schedule.step)
-        batch = loader._deliver(raw, self._features, loader._bound)
+        batch: Batch = loader._deliver(raw, self._features, loader._bound)
         self._delivered_at = time.perf_counter()
         return batch

@@ -53,6 +53,7 @@ class DataLoader:
             each epoch. It replaces `batch_size`, `shuffle` and `drop_last` for iteration.
     """
 
+    @exits_cleanly
     def __init__(
         self,
         graph: Graph,

@@ -82,7 +82,7 @@ def _weights(column: Column, lend: Loans) -> list[_core.Array]:
         vector = as_numbers("weight", vector)
         return vector if vector.is_floating_point() else vector.double()
 
-    return [lend(table and convert(table)) for table in column]
+    return [lend(convert(table) if table else None) for table in column]
 
 
 def _times(argument: str, column: Column) -> list[_core.Array]:

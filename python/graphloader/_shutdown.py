@@ -6,6 +6,7 @@ process. So at exit we let them finish the call they are in, and hold them at it
 
 import atexit
 import functools
+import math
 import os
 import threading
 import time
@@ -16,14 +17,17 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LONGEST_WAIT_SECONDS = 5.0
+# A thread that left a call this recently is taken to be between two batches, and waited for.
+_BETWEEN_CALLS_SECONDS = 1.0
 
-_inside: set[int] = set()
+#: For each thread that has called us, when it last left; infinity while it is inside.
+_left_at: dict[int, float] = {}
 _closing_thread: list[int] = []
 
 
 def _hold_if_exiting(thread: int) -> None:
     if _closing_thread and thread not in _closing_thread:
-        _inside.discard(thread)
+        del _left_at[thread]
         threading.Event().wait()
 
 
@@ -31,27 +35,31 @@ def exits_cleanly(function: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(function)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
         thread = threading.get_ident()
-        if thread in _inside:
+        if _left_at.get(thread) == math.inf:
             return function(*args, **kwargs)
-        _inside.add(thread)
         try:
+            _left_at[thread] = math.inf
             _hold_if_exiting(thread)
             return function(*args, **kwargs)
         finally:
+            _left_at[thread] = time.monotonic()
             _hold_if_exiting(thread)
-            _inside.discard(thread)
 
     return guarded
+
+
+def _any_thread_is_loading() -> bool:
+    recently = time.monotonic() - _BETWEEN_CALLS_SECONDS
+    daemons = (thread.ident for thread in threading.enumerate() if thread.daemon)
+    return any(_left_at.get(thread or 0, -math.inf) > recently for thread in daemons)
 
 
 @atexit.register
 def _close_doors() -> None:
     _closing_thread.append(threading.get_ident())
     deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-    if threading.active_count() > 1:
-        time.sleep(0.02)  # Lets a thread that is between two batches reach the door.
-    while _inside and time.monotonic() < deadline:
+    while _any_thread_is_loading() and time.monotonic() < deadline:
         time.sleep(0.005)
 
 
-os.register_at_fork(after_in_child=_inside.clear)
+os.register_at_fork(after_in_child=_left_at.clear)

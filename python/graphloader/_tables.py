@@ -13,6 +13,7 @@ from . import _core
 from ._inputs import as_tensor, extent
 from ._memmap import FileView, file_view, root_map
 from ._native import borrow_rows, typed
+from ._shutdown import exits_cleanly
 
 _versions = itertools.count(1)
 _tables: weakref.WeakValueDictionary[int, "Table"] = weakref.WeakValueDictionary()
@@ -197,6 +198,7 @@ def _open_file(file: FileView) -> BorrowedTable:
     return BorrowedTable(as_tensor(file.path, file.open()), file)
 
 
+@exits_cleanly
 def make_table(name: str, value: Any, rows: int, things: str) -> Table:
     borrowed = isinstance(value, Borrowed)
     if borrowed:
