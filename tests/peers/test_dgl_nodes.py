@@ -187,13 +187,24 @@ def test_edits_to_the_graph_are_seen_at_the_next_epoch():
         graph.add_edges([0], [7])
 
 
-def test_large_features_are_taken_on_use():
+def test_a_block_pickles_with_features_not_yet_taken():
     graph = plain(star(2000), 2001)
     graph.ndata["x"] = torch.rand(2001, 600)
     ((inputs, _, (block,)),) = ours.DataLoader(graph, [0], ours.NeighborSampler([1900]))
     copied = pickle.loads(pickle.dumps(block))
-    assert torch.equal(block.srcdata["x"], graph.ndata["x"][inputs])
-    assert torch.equal(copied.srcdata["x"], block.srcdata["x"])
+    assert torch.equal(copied.srcdata["x"], graph.ndata["x"][inputs])
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_features_taken_on_use_outlast_later_batches(narrow):
+    graph = plain(star(2000), 2001)
+    graph.ndata["x"] = table = torch.rand(2001, 3, 400)[:, :2]
+    loader = ours.DataLoader(
+        graph.int() if narrow else graph, [0] * 4, ours.NeighborSampler([1900])
+    )
+    kept = [(inputs, blocks[0].srcdata["x"]) for inputs, _, blocks in loader]
+    del loader
+    assert all(torch.equal(rows, table[inputs]) for inputs, rows in kept)
 
 
 def test_loaders_can_be_copied_and_let_their_graph_go():

@@ -1,7 +1,6 @@
 """DGL's loader and samplers. A `DGLGraph` gives DGL's blocks; a `Graph` needs no DGL."""
 
 from . import negative_sampler
-from ._light import EID, NID
 from ._loader import DataLoader, NodeDataLoader
 from ._samplers import (
     LaborSampler,
@@ -10,6 +9,7 @@ from ._samplers import (
     NeighborSampler,
     as_edge_prediction_sampler,
 )
+from ._source import EID, NID
 
 __all__ = [
     "EID",

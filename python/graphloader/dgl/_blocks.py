@@ -7,9 +7,8 @@ import torch
 
 from .._batch import Batch
 from .._dropin import core_gathers
-from ._light import NID
 from ._samplers import NeighborSampler
-from ._source import Rows, Source, Tables, take
+from ._source import Source, Tables
 from ._types import Kinds, listed
 
 
@@ -26,15 +25,6 @@ def prefetched(
         if strict and not known.issuperset(some):
             raise ValueError(f"{argument} names {list(some)}; use some of {sorted(known)}")
     return [[key for key in parts.get(n, ()) if key in own] for n, own in enumerate(tables)]
-
-
-def rows_of(
-    ids: torch.Tensor, tables: dict[str, Any], wanted: Any = (), gathered: Any = ()
-) -> Rows:
-    """The features of `ids`, of which `wanted` are taken now unless the core `gathered` them."""
-    ready = {key: gathered[key] if key in gathered else take(tables[key], ids) for key in wanted}
-    ready[NID] = ids
-    return Rows(ids, tables, ready)
 
 
 class BlockMaker:
@@ -85,7 +75,7 @@ class BlockMaker:
         return [ids if ids.dtype == dtype else ids.to(dtype) for ids in listed(value, self._typed)]
 
     def blocks(self, batch: Batch, n_id: list[torch.Tensor], is_padding: bool) -> list[Any]:
-        typed = self._typed
+        typed, rows_of = self._typed, self.source.rows
         blocks: list[Any] = []
         gathered, nodes = listed(batch.ndata, typed), list(enumerate(self.node_tables))
         inputs = n_id

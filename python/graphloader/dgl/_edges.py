@@ -9,7 +9,7 @@ from .._batch import Batch
 from .._dropin import checked_ids
 from .._inputs import as_pairs
 from .._links import Links
-from ._blocks import BlockMaker, prefetched, rows_of
+from ._blocks import BlockMaker, prefetched
 from ._samplers import EdgePredictionSampler
 from ._source import Edges, Rows, Source
 from ._types import listed
@@ -158,13 +158,17 @@ class EdgeSeeds:
                 (negatives, self._wanted(n, pairs[:, len(ids) :])),
             ):
                 into.append((some[0].to(source.idtype), some[1].to(source.idtype)))
-            edata.append(rows_of(ids.to(device, source.idtype), tables, labels[n]))
+            edata.append(source.rows(ids.to(device, source.idtype), tables, labels[n]))
         counts = listed(batch.num_sampled_nodes, source.typed)
         seeds = [ids[: count[0]] for ids, count in zip(n_id, counts, strict=True)]
-        graphs = [source.pair_graph(positives, list(map(rows_of, seeds, maker.node_tables)), edata)]
+        graphs = [
+            source.pair_graph(positives, list(map(source.rows, seeds, maker.node_tables)), edata)
+        ]
         if self._sampler.negative_sampler is not None:
-            bare = [Rows(src, {}, {}) for src, _ in negatives]
-            graphs.append(source.pair_graph(negatives, [rows_of(ids, {}) for ids in seeds], bare))
+            bare = [Rows(src, {}, {}, source.take) for src, _ in negatives]
+            graphs.append(
+                source.pair_graph(negatives, [source.rows(ids, {}) for ids in seeds], bare)
+            )
         return graphs
 
     def _wanted(self, number: int, pairs: torch.Tensor) -> torch.Tensor:

@@ -10,11 +10,8 @@ from typing import Any
 import torch
 
 from .._graph import Graph
-from ._source import Edges, Rows, Source, Tables, take
+from ._source import Edges, Rows, Source, Tables
 from ._types import Kinds, Types
-
-#: The feature that holds the original ids of nodes, and of edges.
-NID = EID = "_ID"
 
 _Change = Callable[[torch.Tensor], torch.Tensor]
 
@@ -23,12 +20,12 @@ class Frame(MutableMapping[str, torch.Tensor]):
     """The features of one type. The rows of a table are taken when first read."""
 
     def __init__(self, rows: Rows) -> None:
-        self.ids, self._ready = rows.ids, rows.ready
+        self.ids, self._ready, self._take = rows.ids, rows.ready, rows.take
         self._waiting = {key: table for key, table in rows.tables.items() if key not in rows.ready}
 
     def __getitem__(self, key: str) -> torch.Tensor:
         if key in self._waiting:
-            self._ready[key] = take(self._waiting[key], self.ids)
+            self._ready[key] = self._take(self._waiting[key], self.ids)
             del self._waiting[key]
         return self._ready[key]
 
@@ -51,11 +48,11 @@ class Frame(MutableMapping[str, torch.Tensor]):
         return len(self._ready) + len(self._waiting)
 
     def __reduce__(self) -> Any:
-        return Frame, (Rows(self.ids, {}, dict(self)),)
+        return Frame, (Rows(self.ids, {}, dict(self), self._take),)
 
     def changed(self, change: _Change) -> "Frame":
         ready = {key: change(value) for key, value in self._ready.items()}
-        return Frame(Rows(change(self.ids), self._waiting, ready))
+        return Frame(Rows(change(self.ids), self._waiting, ready, self._take))
 
 
 class _ByType(MutableMapping[str, dict[Any, torch.Tensor]]):
@@ -243,11 +240,8 @@ class Block:
 
 class LightSource(Source):
     def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        plain = not graph.node_types
-        self.types = Types(
-            graph.node_types or ["_N"], [("_N", "_E", "_N")] * plain + graph.edge_types
-        )
+        typed = Types(graph.node_types, graph.edge_types)
+        super().__init__(graph, typed if graph.node_types else Types(["_N"], [("_N", "_E", "_N")]))
 
     def tables(self) -> tuple[Tables, Tables]:
         # A table that was handed out counts as changed at each epoch, so the others are peeked at.

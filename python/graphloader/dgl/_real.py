@@ -14,7 +14,7 @@ from dgl.heterograph import DGLBlock, DGLGraph
 
 from .._dropin import lend
 from .._graph import Graph
-from ._source import Edges, Rows, Source, Tables, take
+from ._source import Edges, Gatherer, Rows, Source, Tables
 from ._types import Types, listed
 
 _FORMATS = ["coo", "csr", "csc"]
@@ -26,10 +26,12 @@ _topologies: weakref.WeakKeyDictionary[Any, tuple[Any, Graph]] = weakref.WeakKey
 class _Column(Column):  # type: ignore[misc]
     """DGL's lazy column, with our gather."""
 
+    take: Gatherer
+
     @property
     def data(self) -> Any:
         if isinstance(self.index, torch.Tensor) and self.storage.device == self.index.device:  # type: ignore[has-type]
-            self.storage, self.index = take(self.storage, self.index), None  # type: ignore[has-type]
+            self.storage, self.index = self.take(self.storage, self.index), None  # type: ignore[has-type]
         return Column.data.fget(self)
 
     @data.setter
@@ -44,6 +46,7 @@ def _frame(rows: Rows) -> Any:
     columns = frame._columns
     for key, table in rows.tables.items():
         columns[key] = _Column(table, Scheme(tuple(table.shape[1:]), table.dtype), ids, move)
+        columns[key].take = rows.take
     for key, ready in rows.ready.items():
         columns[key] = Column(ready, Scheme(tuple(ready.shape[1:]), ready.dtype))
     return frame
@@ -79,8 +82,8 @@ class RealSource(Source):
         if not isinstance(graph, DGLGraph) or graph.is_block:
             raise TypeError(f"graph is a {type(graph).__name__}; give a DGLGraph")
         self._given, self._structure = graph, graph._graph
-        self.graph, self.idtype, self.device = _topology(graph), graph.idtype, graph.device
-        self.types = Types(graph.ntypes, graph.canonical_etypes)
+        super().__init__(_topology(graph), Types(graph.ntypes, graph.canonical_etypes))
+        self.idtype, self.device = graph.idtype, graph.device
         self._relations = list(graph.etypes)
         count, ends = len(graph.ntypes), self.types.ends
         sources, destinations = [src for src, _ in ends], [count + dst for _, dst in ends]

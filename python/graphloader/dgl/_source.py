@@ -1,26 +1,56 @@
 """What the loader needs of a graph, be it DGL's or ours."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
+from .. import _core
 from .._dropin import core_gathers
 from .._graph import Graph
-from .._rows import gather_rows
+from .._inputs import as_tensor
+from .._native import Loans, borrow_rows, context, to_tensor
+from .._shutdown import exits_cleanly
 from ._types import Kinds, Types, listed
+
+#: The feature that holds the original ids of nodes, and of edges.
+NID = EID = "_ID"
 
 # Below this the core's gather gains less than its checks cost.
 _LEAST_NATIVE_BYTES = 1 << 22
 
 
-def take(table: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
-    """The rows `ids` of a table, on the device of `ids`."""
-    own = ids.to(table.device)
-    size = table.numel() // max(table.shape[0], 1) * table.element_size() * ids.shape[0]
-    if size >= _LEAST_NATIVE_BYTES and core_gathers(table, table.device):
-        return gather_rows(table, own).to(ids.device)
-    return table.index_select(0, own).to(ids.device)
+class Gatherer:
+    """Takes rows on the consumer's thread. It keeps the core's contexts, for their pools: fresh
+    pages for each batch would cost half as much again as the batch.
+    """
+
+    def __init__(self) -> None:
+        self._idle: list[Any] = []
+
+    def __reduce__(self) -> Any:
+        return Gatherer, ()
+
+    def __call__(self, table: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+        """The rows `ids` of a table, on the device of `ids`."""
+        own = ids.to(table.device)
+        size = math.prod(table.shape[1:]) * table.element_size() * ids.shape[0]
+        if size >= _LEAST_NATIVE_BYTES and core_gathers(table, torch.device("cpu")):
+            return self._natively(as_tensor("table", table), own.contiguous()).to(ids.device)
+        return table.index_select(0, own).to(ids.device)
+
+    @exits_cleanly
+    def _natively(self, table: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+        try:
+            work = self._idle.pop()
+        except IndexError:
+            work = context(table.device)
+        row_shape, lend = table.shape[1:], Loans()
+        source = borrow_rows(table, len(table), math.prod(row_shape), table.stride(0))
+        rows = _core.gather_rows(work, source, lend(ids))
+        self._idle.append(work)
+        return to_tensor(rows, table.dtype, (len(ids), *row_shape))
 
 
 class Rows(NamedTuple):
@@ -29,6 +59,7 @@ class Rows(NamedTuple):
     ids: torch.Tensor
     tables: Mapping[str, torch.Tensor]
     ready: dict[str, torch.Tensor]
+    take: Gatherer
 
 
 Edges = tuple[torch.Tensor, torch.Tensor]
@@ -38,10 +69,11 @@ Tables = list[dict[str, torch.Tensor]]
 class Source:
     """A graph to sample, and the maker of the blocks that go with it."""
 
-    graph: Graph
-    types: Types
     idtype = torch.int64
     device = torch.device("cpu")
+
+    def __init__(self, graph: Graph, types: Types) -> None:
+        self.graph, self.types, self.take = graph, types, Gatherer()
 
     @property
     def typed(self) -> bool:
@@ -58,6 +90,15 @@ class Source:
     def edges(self, number: int) -> Edges:
         edges: Edges = self.graph.edges(self.types.edges.names[number] if self.typed else None)
         return edges
+
+    def rows(
+        self, ids: torch.Tensor, tables: dict[str, Any], wanted: Any = (), gathered: Any = ()
+    ) -> Rows:
+        """The features of `ids`. Those `wanted` are taken now, unless the core `gathered` them."""
+        take = self.take
+        ready = {k: gathered[k] if k in gathered else take(tables[k], ids) for k in wanted}
+        ready[NID] = ids
+        return Rows(ids, tables, ready, take)
 
     def is_stale(self) -> bool:
         """Whether the user's graph has other edges than when this was made."""
