@@ -29,6 +29,15 @@ def test_a_name_makes_one_matrix_of_the_columns(graph):
         gl.join_nodes(graph, table, name="x", id="node")
 
 
+def test_a_pandas_index_holds_the_ids_of_nodes_but_not_of_edges():
+    pd = pytest.importorskip("pandas")
+    graph = gl.read_edges(pd.DataFrame({"a": ["p"], "b": ["q"]}, pd.Index([5], name="row")))
+    assert (pairs(graph), graph.edata["row"].tolist()) == ([("p", "q")], [5])
+    gl.join_nodes(graph, pd.DataFrame({"u": [1, 2], "v": [3, 4]}, ["q", "p"]))
+    gl.join_nodes(graph, pd.Series({"q": 5, "p": 6}), name="y")
+    assert [table.tolist() for table in graph.ndata.values()] == [[2, 1], [4, 3], [6, 5]]
+
+
 def test_text_ids_match_as_text(tmp_path):
     graph = gl.read_edges({"a": ["007"], "b": ["7"]})
     gl.join_nodes(graph, write(tmp_path, "id,y\n7,1\n007,2\n"))

@@ -130,7 +130,8 @@ def test_arrays_and_tables_agree_on_disk_and_in_memory(tmp_path):
     np.savez(tmp_path / "named.npz", src=src, dst=dst)
     for name in ("e.parquet", "index.npy"):
         write(tmp_path, gzip.compress((tmp_path / name).read_bytes()), name + ".gz")
-    in_memory = [table, {"a": src, "b": list(dst)}, torch.tensor(np.stack([src, dst]))]
+    tuples = list(zip(src.tolist(), dst.tolist(), strict=True))
+    in_memory = [table, tuples, {"a": src, "b": list(dst)}, torch.tensor(np.stack([src, dst]))]
     for source in [*tmp_path.iterdir(), *in_memory]:
         assert pairs(gl.read_edges(source)) == list(zip(src, dst, strict=True)), source
 

@@ -33,6 +33,7 @@ UNTIDY = {
     "padded title": "Calls in 2024,\n,\na,b\n10,20\n20,35\n35,10\n10,35\n",
     "title as wide as the table": "Call list\nfrom to\n10 20\n20 35\n35 10\n10 35\n",
     "title without header": "2024 list of calls\n10 20\n20 35\n35 10\n10 35\n",
+    "title apart from any header": "Call list\n\nu v\n10 20\n20 35\n35 10\n10 35\n",
     "excel hint": "sep=;\na;b\n10;20\n20;35\n35;10\n10;35\n",
     "quoted": '"a","b"\n"10","20"\n"20", "35"\n35,10\n"10" ,35\n',
     "trailing delimiter": "a,b\n10,20,\n20,35,\n35,10\n10,35,\n",
@@ -72,6 +73,7 @@ def test_compressed_files_open_and_cut_ones_are_named(tmp_path, suffix):
     [
         ("a,b\nc,d\n", "line 1.*header=True", {"header": False}, [("a", "b"), ("c", "d")]),
         ("a,b\nc,d\n", "line 1.*header=True", {"header": True}, [("c", "d")]),
+        ("Calls, 2024\nfrom,to\na,b\n", "line 2.*skip_rows=1", {"skip_rows": 1}, [("a", "b")]),
         ("node1,node2\nnode3,node4\n", "header=", {"header": True}, [("node3", "node4")]),
         ("to,from\na,b\n#c,d\n", "line 3.*comment=''", {"comment": ""}, [("a", "b"), ("#c", "d")]),
         ("src,dst\na,b\n#c,d\n", "line 3.*comment='#'", {"comment": "#"}, [("a", "b")]),
@@ -244,6 +246,14 @@ def test_numbers_and_times_as_spreadsheets_write_them(tmp_path, cells, options, 
     if options:
         with pytest.raises(ValueError, match=f"line 2.*{next(iter(options))}"):
             gl.read_edges(path)
+
+
+def test_dates_serve_temporal_sampling(tmp_path):
+    content = "src,dst,at\n1,0,2024-03-01\n2,0,2024-01-01\n3,0,2024-02-01\n"
+    graph = gl.read_edges(write(tmp_path, content))
+    seeds = gl.Nodes([0], time=np.array(["2024-02-15"], "datetime64[D]"))
+    (batch,) = gl.DataLoader(graph, seeds, gl.NeighborSampler([-1], edge_time="at"))
+    assert sorted(batch.e_id.tolist()) == [1, 2]
 
 
 def test_reverse_edges_follow_the_others_and_loops_stay_single(tmp_path):
