@@ -24,6 +24,16 @@ def load(path: Path | None) -> gl.Graph:
     return graph
 
 
+def splits(graph: gl.Graph) -> list[torch.Tensor]:
+    """Training, validation and test nodes: the graph's own, or 60/20/20 of those with a label."""
+    masks = ("train_mask", "val_mask", "test_mask")
+    if all(name in graph.ndata for name in masks):
+        return [graph.ndata[name].nonzero()[:, 0] for name in masks]
+    labeled = (graph.ndata["y"] >= 0).nonzero()[:, 0]
+    count = len(labeled)
+    return list(labeled[torch.randperm(count)].tensor_split([count * 6 // 10, count * 8 // 10]))
+
+
 def undirected(src: np.ndarray, dst: np.ndarray, x: np.ndarray, y: np.ndarray) -> gl.Graph:
     pairs = np.unique(np.concatenate([[src, dst], [dst, src]], axis=1), axis=1)
     graph = gl.Graph.from_edges(*pairs, num_nodes=len(y))

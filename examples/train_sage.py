@@ -76,8 +76,7 @@ def main() -> None:
         raise SystemExit(f"--data: {error}") from error
     print(graph)
 
-    count = graph.num_nodes
-    splits = torch.randperm(count).tensor_split([count * 6 // 10, count * 8 // 10])
+    splits = node_data.splits(graph)
     sampler = gl.NeighborSampler([15, 10], blocks=True)
     train, validation, test = (
         gl.DataLoader(
@@ -94,7 +93,7 @@ def main() -> None:
         for seeds in splits
     )
 
-    classes = int(graph.ndata["y"].max()) + 1
+    classes = int(graph.ndata["y"][torch.cat(splits)].max()) + 1
     model = Sage([graph.ndata["x"].size(1), 64, classes]).to(args.device)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
     best = 0.0, model.state_dict()

@@ -26,6 +26,7 @@ def test_sage_trains_on_a_store(tmp_path):
     graph = random_graph()
     graph.ndata["y"] = [node % 2 for node in range(300)]
     graph.ndata["x"] = graph.ndata["y"][:, None] * 2.0 - 1
+    graph.ndata["y"][:30] = -1  # No label.
     graph.save(tmp_path / "store")
     assert trained_accuracy("--data", tmp_path / "store") > 0.9
 
