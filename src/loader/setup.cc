@@ -112,7 +112,7 @@ void Placer::Choose(Lane& lane, std::vector<Item>& items) const {
                    : bytes <= std::max<int64_t>(card, 0) ? Placement::kDevice
                    : bytes <= host                       ? Placement::kPinned
                                                          : Placement::kHost;
-    if (item->choice == Placement::kDevice && item->arrays.size() > 0 &&
+    if (item->choice == Placement::kDevice && !item->arrays.empty() &&
         item->arrays[0]->device().is_cpu()) {
       card -= bytes;
     }
