@@ -57,7 +57,8 @@ struct NeighborOptions {
   std::vector<int> reverse_types = {};
 };
 
-/// Walks follow out-edges, and stop where there is none.
+/// Walks follow out-edges, and stop where there is none. They ignore
+/// Seeds::excluded.
 struct WalkOptions {
   int64_t length = 0;  ///< In steps.
   /// The edge type of each step, repeated as needed.

@@ -10,6 +10,7 @@ from ._batch import Batch
 from ._graph import Graph
 from ._inputs import as_float, as_ids, as_numbers, as_pairs, as_tensor, choose
 from ._native import ABSENT, Loans, to_tensor
+from ._samplers import WalkSampler
 from ._seeds import BoundSeeds, Seeds, Target, copy_times, each
 
 _EXCLUSIONS = {"self": False, "both": True}
@@ -93,6 +94,7 @@ class Links(Seeds):
         times = types.split_like("time", self._time, pairs)
         src_weights = types.split_like("src_weight", self._src_weight, pairs)
         dst_weights = types.split_like("dst_weight", self._dst_weight, pairs)
+        self._check_exclusion(target, set(pairs))
         lend = Loans()
         groups = []
         for number, (src, dst) in pairs.items():
@@ -126,6 +128,18 @@ class Links(Seeds):
                 setattr(batch, name, types.join([part[name] for part in parts], numbers))
 
         return BoundSeeds(native, describe)
+
+    def _check_exclusion(self, target: Target, numbers: set[int]) -> None:
+        """Refuses an exclusion that would have no effect."""
+        if self._exclude is not None and isinstance(target.sampler, WalkSampler):
+            raise ValueError("exclude is given, but walks cannot exclude; use a mask as weight")
+        if isinstance(self._exclude, Mapping):
+            types = target.graph._schema.edges
+            for number in set(types.split("exclude", self._exclude)) - numbers:
+                raise ValueError(
+                    f"exclude names {types.names[number]}, which has no links; "
+                    "give {type of the links: {type of the edges: ids}}"
+                )
 
     def _exclusions(
         self, graph: Graph, number: int, src: torch.Tensor, dst: torch.Tensor, lend: Loans

@@ -240,6 +240,9 @@ class WalkSampler(Sampler):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", as_int("length", self.length, 0, _INT32_MAX - 1))
+        if self.metapath is not None:
+            require("metapath", self.metapath, list, tuple)
+            object.__setattr__(self, "metapath", tuple(self.metapath))
 
     def _columns(self, graph: Graph) -> dict[str, Column]:
         return {"weight": _column("weight", self.weight, graph._edge_tables)}

@@ -35,12 +35,14 @@ class Target:
         if not tables:
             raise ValueError("time is given, but the sampler has no node_time or edge_time")
         if tables[0].peek().is_floating_point():
-            return given.double()
-        whole = given.long()
-        if given.is_floating_point() and not torch.equal(whole.to(given.dtype), given):
-            bad = given[whole.to(given.dtype) != given][0].item()
-            raise ValueError(f"time holds {bad}, but the graph's times are integers; round it")
-        return whole
+            converted, mend = given.double(), "floats, which cannot hold it; give floats"
+        else:
+            converted, mend = given.long(), "integers; round it"
+        if converted.is_floating_point() != given.is_floating_point():
+            lost = given[converted.to(given.dtype) != given]
+            if len(lost):
+                raise ValueError(f"time holds {lost[0].item()}, but the graph's times are {mend}")
+        return converted
 
 
 @dataclass

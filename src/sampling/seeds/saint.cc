@@ -35,7 +35,9 @@ class SaintSource : public Source {
 
   Drawn Draw(const Plan&, Span<const int64_t> positions,
              BatchKey batch) const override {
-    const int64_t most = positions.size() * (options_.length + 1);
+    const int64_t each =
+        options_.mode == SaintMode::kWalk ? options_.length + 1 : 2;
+    const int64_t most = positions.size() * each;
     CheckBatchSize(most);
     RequireHostMemory(16.0 * static_cast<double>(most), "the batch");
     const Key key(batch, Purpose::kSaint);

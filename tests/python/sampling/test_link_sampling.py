@@ -200,3 +200,11 @@ def test_excluding_reverses_needs_a_reverse_type():
     graph = gl.Graph.from_edges({BUYS: ([0], [0])})
     with pytest.raises(ValueError, match="no one edge type reverses"):
         sample(graph, gl.Links({BUYS: ([0], [0])}, exclude="both"), [1])
+
+
+def test_an_exclusion_that_would_do_nothing_is_refused():
+    graph = gl.Graph.from_edges({BUYS: ([0], [0]), REV: ([0], [0])})
+    with pytest.raises(ValueError, match=r"rev_buys.*which has no links"):
+        sample(graph, gl.Links({BUYS: ([0], [0])}, exclude={REV: {REV: [0]}}), [1])
+    with pytest.raises(ValueError, match="walks cannot exclude"):
+        gl.DataLoader(graph_of(U), links(U, exclude="self"), gl.WalkSampler(2))

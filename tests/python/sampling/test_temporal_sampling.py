@@ -141,6 +141,7 @@ def test_a_hubs_past_is_picked_without_bias(fanout):
         (TIMES, [4], {"node_time": "t"}, "both its edges and its nodes"),
         (TIMES, np.array(["NaT"], "datetime64[s]"), {}, r"time\[0\] is NaT"),
         ([1.0, float("nan"), 1.0, 1.0], [4], {}, r"time\[1\] is NaN"),
+        ([1.0] * 4, [2**53 + 3], {}, "time holds 9007199254740995"),
         ([1.0] * 4, [float("nan")], {}, r"time\[0\] is NaN"),
     ],
 )

@@ -98,6 +98,7 @@ def test_each_step_is_an_allowed_edge_of_its_type(number):
         ({"q": float("nan")}, ValueError, "q is nan"),
         ({"q": "high"}, TypeError, "q is 'high'"),
         ({"metapath": None}, ValueError, "metapath is None"),
+        ({"metapath": 3}, TypeError, "metapath is a int"),
         ({"metapath": []}, ValueError, "metapath is empty"),
         ({"metapath": [WRITES]}, ValueError, "make the steps meet"),
         ({"metapath": ["writes"]}, ValueError, "metapath names the edge type 'writes'"),
