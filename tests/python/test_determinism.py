@@ -33,7 +33,7 @@ GOLDEN = {
     "cfbd71b16ce99545": (range(40), gl.NeighborSampler([5, 3])),
     "07b62ec0fe8d0217": (range(40), gl.NeighborSampler([70, 2], blocks=True)),
     "6d86d04233bc03e3": (range(40), gl.NeighborSampler([5, 3], replace=True, disjoint=True)),
-    "1408d03bc4a353ea": (range(40), gl.NeighborSampler([5, 3], weight="w")),
+    "53963b095c4cad2c": (range(40), gl.NeighborSampler([5, 3], weight="w")),
     "53e8733c1eacfaf6": (range(40), gl.NeighborSampler([5, 3], weight="w", labor=True)),
     "673e6bc2f2889b41": (
         gl.Nodes(range(40), time=range(40, 80)),
