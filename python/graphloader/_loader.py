@@ -94,7 +94,7 @@ class DataLoader:
         self._placement = Placement() if placement is None else placement
         require("placement", self._placement, Placement)
         self._placement._check_names(graph)
-        self._epoch, self._epoch_started = 0, False
+        self._epoch, self._epoch_started, self._epoch_was_set = 0, False, False
         self._connect()
 
     def _connect(self) -> None:
@@ -130,7 +130,8 @@ class DataLoader:
         `rewritten` are the features of an epoch that goes on after a write to one of them.
         """
         graph = self._graph
-        if new_epoch:
+        if new_epoch or self._epoch_was_set:
+            self._epoch_was_set = False
             for tables in (*graph._node_tables, *graph._edge_tables):
                 for table in list(tables._tables.values()):
                     table.begin_epoch()
@@ -188,7 +189,7 @@ class DataLoader:
         """Makes `epoch` the current one, and the one that the next `iter(loader)` starts."""
         with self._lock():
             self._epoch, self._epoch_started = as_int("epoch", epoch, 0, 2**62), False
-            self._prepare(new_epoch=True)
+            self._epoch_was_set = True
 
     def __len__(self) -> int:
         if self._batch_sampler is not None:

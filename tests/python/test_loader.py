@@ -56,6 +56,9 @@ def test_writes_and_new_tables_are_seen_from_the_next_epoch(wrap, device):
     for value in (1, 2):
         held[:] = value
         assert all((batch.ndata["x"] == value).all() for batch in loader)
+    held[:] = 5
+    loader.set_epoch(9)
+    assert (loader[0].ndata["x"] == 5).all()
     graph.ndata["x"], graph.ndata["y"] = torch.full([300], 3), torch.full([300], 4)
     assert {key: int(rows[0]) for key, rows in loader[0].ndata.items()} == {"x": 3, "y": 4}
 
