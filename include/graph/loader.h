@@ -44,7 +44,7 @@ struct LoaderOptions {
   uint64_t random_seed = 0;
   /// Threads that build batches ahead, at most 1,024; 0 uses the caller's.
   int num_workers = 0;
-  /// Batches being built or waiting; 0 means one more than the workers.
+  /// Batches being built or waiting; 0 means two for each worker.
   int prefetch = 0;
   Device device = {};
   std::shared_ptr<Allocator> allocator = nullptr;

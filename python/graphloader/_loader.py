@@ -47,7 +47,7 @@ class DataLoader:
         node_features, edge_features: The names of the tables to gather, or a dict of such lists
             by type. None means all.
         transform: Called with each batch on the consumer's thread; its result is delivered.
-        prefetch: How many batches may be built or waiting; by default one more than the workers.
+        prefetch: How many batches may be built or waiting; by default two for each worker.
         placement: Where things live when `device` is a card.
         batch_sampler: Yields each batch's positions in `seeds`, and is read whole at the start of
             each epoch. It replaces `batch_size`, `shuffle` and `drop_last` for iteration.

@@ -17,7 +17,7 @@ LoaderOptions Checked(LoaderOptions options) {
                   "; it must not be negative");
   GRAPH_CHECK_ARG(options.cache_bytes >= 0, "cache_bytes is ",
                   options.cache_bytes, "; it must not be negative");
-  if (options.prefetch == 0) options.prefetch = options.num_workers + 1;
+  if (options.prefetch == 0) options.prefetch = 2 * options.num_workers;
   return options;
 }
 

@@ -29,6 +29,24 @@ auto& OfType(Items& items, int type, const char* name) {
   return items[type];
 }
 
+// The offsets of `rows` if they are sorted and below `count`, and otherwise
+// nothing. It reads each id once, so they need not be copied first.
+Array OffsetsIfSorted(detail::Lane& lane, const Array& rows, int64_t count) {
+  const Array indptr =
+      detail::NewIds(lane, "indptr", count + 1, detail::Use::kLasting);
+  const auto offsets = detail::View(indptr);
+  return detail::DispatchIds(rows, [&](auto ids) {
+    int64_t next = 0;  // The first row that has no offset yet.
+    for (int64_t i = 0; i < ids.size(); ++i) {
+      const int64_t row = ids[i];
+      if (row < std::max<int64_t>(next - 1, 0) || row >= count) return Array();
+      while (next <= row) offsets[next++] = i;
+    }
+    while (next <= count) offsets[next++] = ids.size();
+    return Array(indptr);
+  });
+}
+
 }  // namespace
 
 struct Graph::Data {
@@ -79,12 +97,14 @@ Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
             OfType(num_nodes, list.src_type, "src_type")};
     coo.col = detail::CopyChecked(of + "src", list.src, coo.num_cols, "nodes",
                                   detail::IdTypeFor(coo.num_cols));
-    coo.row = detail::CopyChecked(of + "dst", list.dst, coo.num_rows, "nodes",
-                                  detail::IdTypeFor(coo.num_rows));
-    Csr csr = detail::CooToCsr(lane, coo);
-    // Edges that came in stored order are numbered by their positions.
-    const auto sorted = [](auto ids) { return std::ranges::is_sorted(ids); };
-    if (detail::DispatchIds(coo.row, sorted)) csr.edge_ids = {};
+    detail::CheckIdVector(lane, of + "dst", list.dst);
+    Csr csr{coo.num_rows, coo.num_cols,
+            OffsetsIfSorted(lane, list.dst, coo.num_rows), coo.col};
+    if (!csr.indptr) {
+      coo.row = detail::CopyChecked(of + "dst", list.dst, coo.num_rows, "nodes",
+                                    detail::IdTypeFor(coo.num_rows));
+      csr = detail::CooToCsr(lane, coo);
+    }
     relations.push_back({std::move(csr), list.src_type, list.dst_type});
   }
   Graph graph = Adopt(std::move(num_nodes), std::move(relations));
