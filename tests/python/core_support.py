@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import graphloader as gl
@@ -90,6 +91,7 @@ def run_python(code, *arguments, env=None, timeout=300):
 
 def count_of(kind):
     """This process's threads ("task") or descriptors ("fd")."""
+    time.sleep(0.2)  # A joined thread leaves /proc a moment later.
     return len(os.listdir(f"/proc/self/{kind}"))
 
 

@@ -35,21 +35,12 @@ def test_an_early_break_leaks_no_thread():
     for _ in loader:
         assert count_of("task") == before + 3
         break
-    assert settled_threads(before) == before
-
-
-def settled_threads(expected):
-    """A joined thread leaves /proc a moment later."""
-    for _ in range(100):
-        if count_of("task") == expected:
-            break
-        time.sleep(0.01)
-    return count_of("task")
+    assert count_of("task") == before
 
 
 @pytest.mark.parametrize("workers", [0, 1])
 def test_other_threads_run_while_a_batch_is_awaited(workers):
-    batches = iter(slow_loader(3, num_workers=workers))
+    batches = iter(slow_loader(15, num_workers=workers))
     native = batches._epoch
     go, ran = threading.Event(), []
     thread = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
