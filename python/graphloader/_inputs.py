@@ -11,6 +11,7 @@ import torch
 
 T = TypeVar("T")
 
+INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
 _INTEGERS = {getattr(torch, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)}
 

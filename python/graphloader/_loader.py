@@ -11,7 +11,7 @@ from . import _core
 from ._batch import Batch
 from ._features import Gathered, assemble, by_table, copy_names, select
 from ._graph import Graph
-from ._inputs import INT64_MAX, as_int, require
+from ._inputs import INT32_MAX, INT64_MAX, as_int, require
 from ._iterator import EpochIterator, Schedule
 from ._native import ALLOCATOR, current_stream, native_device, resolve_device
 from ._placement import PLACES, Placement
@@ -20,7 +20,6 @@ from ._seeds import BoundSeeds, Nodes, Seeds, Target
 from ._shutdown import exits_cleanly
 from ._stats import Stopwatch, report
 
-_INT32_MAX = 2**31 - 1
 # What `_connect` makes, and a pickle therefore leaves out.
 _NATIVE_STATE = ("_bound", "_native", "_locks", "_consumer", "_features", "_signature")
 
@@ -82,7 +81,7 @@ class DataLoader:
         if seed is None:
             seed = int(torch.randint(INT64_MAX, (), device="cpu"))
         self._graph, self._seeds, self._sampler = graph, _as_seeds(seeds), sampler
-        self._batch_size = as_int("batch_size", batch_size, 1, _INT32_MAX)
+        self._batch_size = as_int("batch_size", batch_size, 1, INT32_MAX)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
         self._device = resolve_device(device)
         self._num_workers = as_int("num_workers", num_workers, 0, 1024)
@@ -90,7 +89,7 @@ class DataLoader:
         self._node_features = copy_names("node_features", node_features)
         self._edge_features = copy_names("edge_features", edge_features)
         self._transform, self._batch_sampler = transform, batch_sampler
-        self._prefetch = 0 if prefetch is None else as_int("prefetch", prefetch, 1, _INT32_MAX)
+        self._prefetch = 0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX)
         self._placement = Placement() if placement is None else placement
         require("placement", self._placement, Placement)
         self._placement._check_names(graph)

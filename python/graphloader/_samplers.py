@@ -12,12 +12,10 @@ import torch
 
 from . import _core
 from ._graph import Graph
-from ._inputs import as_float, as_int, as_numbers, as_tensor, as_vector, choose, require
+from ._inputs import INT32_MAX, as_float, as_int, as_numbers, as_tensor, as_vector, choose, require
 from ._native import ABSENT, NATIVE_DTYPES, Loans
 from ._schema import EdgeType
 from ._tables import OwnedTable, Table, Tables, copyable
-
-_INT32_MAX = 2**31 - 1
 
 #: For each node or edge type, its table of one name, if it has one.
 Column = list[Table | None]
@@ -113,7 +111,7 @@ def _window(window: Any) -> int | float | None:
 def _fanouts(value: Any) -> tuple[int, ...]:
     if isinstance(value, str) or not hasattr(value, "__iter__"):
         raise TypeError(f"fanouts is {value!r}; give one for each hop, such as [15, 10]")
-    return tuple(as_int(f"fanouts[{hop}]", k, -1, _INT32_MAX) for hop, k in enumerate(value))
+    return tuple(as_int(f"fanouts[{hop}]", k, -1, INT32_MAX) for hop, k in enumerate(value))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -239,7 +237,7 @@ class WalkSampler(Sampler):
     metapath: Sequence[EdgeType] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "length", as_int("length", self.length, 0, _INT32_MAX - 1))
+        object.__setattr__(self, "length", as_int("length", self.length, 0, INT32_MAX - 1))
         if self.metapath is not None:
             require("metapath", self.metapath, list, tuple)
             object.__setattr__(self, "metapath", tuple(self.metapath))
