@@ -3,13 +3,13 @@
 import datetime
 import operator
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 INT32_MAX = 2**31 - 1
 INT64_MAX = 2**63 - 1
@@ -115,7 +115,7 @@ def as_ids(name: str, value: Any) -> torch.Tensor:
 
 
 def as_pairs(name: str, value: Any) -> tuple[torch.Tensor, torch.Tensor]:
-    if not hasattr(value, "__len__") or len(value) != 2:
+    if not hasattr(value, "__len__") or isinstance(value, Mapping | Set) or len(value) != 2:
         raise ValueError(f"{name} must be (src, dst), or an array of two rows")
     return as_ids(f"{name}: src", value[0]), as_ids(f"{name}: dst", value[1])
 
@@ -133,9 +133,12 @@ def as_numbers(name: str, value: Any) -> torch.Tensor:
 
 
 def as_int(name: str, value: Any, least: int, most: int = INT64_MAX) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None:
         raise TypeError(f"{name} is {value!r}; give an integer")
-    number = operator.index(value)
     if not least <= number <= most:
         raise ValueError(f"{name} is {number}; use {least} to {most}")
     return number
@@ -147,7 +150,7 @@ def as_float(name: str, value: Any) -> float:
     return float(value)
 
 
-def choose(name: str, value: Any, choices: Mapping[str, T]) -> T:
+def choose(name: str, value: Any, choices: Mapping[str, _T]) -> _T:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
     return choices[value]

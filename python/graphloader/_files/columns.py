@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -27,6 +27,7 @@ class IdColumns:
     positions: Sequence[int]
     ids: str = "distinct"
     allowed: range | None = None
+    mend: str = "mend or remove the line"  # What to do about a word among integers.
 
 
 def data_columns(
@@ -36,7 +37,7 @@ def data_columns(
     if columns is None:
         everything = range(source.has_row_numbers, len(source.names))
         positions = [position for position in everything if position not in id_columns]
-    elif isinstance(columns, (str, int)):
+    elif isinstance(columns, str) or not isinstance(columns, Iterable):
         positions = [source.position("columns", columns)]
     else:
         positions = [source.position("columns", column) for column in columns]
@@ -66,7 +67,8 @@ def read_columns(
 
     decoders: list[tuple[int, cells.Decoder]] = []
     for group in id_groups:
-        decode = ids.decoder([sample(p) for p in group.positions], source.from_text, group.ids)
+        samples = [sample(position) for position in group.positions]
+        decode = ids.decoder(samples, source.from_text, group.ids, group.mend)
         decoders += [
             (p, partial(_ids, decode, group.allowed, source.from_text)) for p in group.positions
         ]
@@ -102,13 +104,14 @@ def _choose_decoder(
     source: Source, position: int, options: TextOptions, column: pa.Array
 ) -> cells.Decoder:
     sample = column[:SAMPLE_ROWS]
-    if source.from_text and values.has_units(sample):
+    decode = values.decoder(sample, source.delimiter, options)
+    if source.from_text and (odd := values.spoiled_number(sample, decode)) is not None:
         warnings.warn(
-            f"{source.label}, column {source.name(position)!r}: values like {sample[0].as_py()!r} "
-            "are read as categories; remove their units to read them as numbers",
-            stacklevel=2,
+            f"{source.label}, column {source.name(position)!r} is read as categories, because of "
+            f"values like {odd!r}; make them plain numbers, or empty, to read it as numbers",
+            stacklevel=7,
         )
-    return values.decoder(sample, source.delimiter, options)
+    return decode
 
 
 def _in_column(source: Source, batch: Batch, position: int, step: cells.Decoder) -> pa.Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._inputs import as_int
 from .._schema import EdgeType
 from .._store.manifest import is_edge_type
 from . import arrays, numbering, sources
@@ -23,6 +23,7 @@ from .sources import Source
 from .work import Work
 
 _BIPARTITE = ("row", "to", "column")
+_AS_TEXT = "mend the line, or pass ids='text'"
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,14 @@ class EdgeOptions:
                 f"edge_type={self.edge_type!r}: expected a tuple like ('user', 'rates', 'film')"
             )
         if self.num_nodes is not None:
-            if not isinstance(self.num_nodes, (int, np.integer)) or self.num_nodes < 0:
-                raise ValueError(f"num_nodes={self.num_nodes!r}: expected a count")
+            as_int("num_nodes", self.num_nodes, 0)
             if self.ids != "index":
                 raise ValueError(f"num_nodes={self.num_nodes} needs ids='index'")
 
 
 def read_draft(given: object, options: EdgeOptions, text: TextOptions, work: Work) -> Draft:
-    label = os.fspath(given) if isinstance(given, (str, os.PathLike)) else "source"
-    if isinstance(given, list) and given and all(isinstance(row, tuple) for row in given):
-        given = _from_tuples(given)
-    source = _as_source(label, sources.load(given, work, text, work.folder), options)
+    label = sources.label_of(given)
+    source = _as_source(label, sources.load(given, text, work), options)
     declared = source.declared
     ends = _end_columns(source, options)
     values = data_columns(source, options.columns, ends)
@@ -63,7 +61,7 @@ def read_draft(given: object, options: EdgeOptions, text: TextOptions, work: Wor
     sides = _sides(source, key)
     known = {name: _known_ids(source, options, side[0]) for name, side in sides.items()}
     groups = [
-        IdColumns([ends[end] for end in side], *_id_rule(known[name], options.ids))
+        IdColumns([ends[end] for end in side], *_id_rule(known[name], options.ids), _AS_TEXT)
         for name, side in sides.items()
     ]
     ids, tables = read_columns(source, groups, list(values.values()), text, work)
@@ -86,15 +84,10 @@ def read_draft(given: object, options: EdgeOptions, text: TextOptions, work: Wor
     return draft
 
 
-def _from_tuples(rows: list[tuple[Any, ...]]) -> Source:
-    for number, row in enumerate(rows):
-        if len(row) != len(rows[0]):
-            raise ValueError(f"source[{number}] is {row!r}; expected {len(rows[0])} values")
-    return sources.from_columns("source", [None] * len(rows[0]), list(zip(*rows, strict=True)))
-
-
 def _as_source(label: str, loaded: Any, options: EdgeOptions) -> Source:
     if isinstance(loaded, Source):
+        if loaded.is_wide:
+            _require_ends(label, options)
         return loaded
     if arrays.is_sparse(loaded):
         matrix = arrays.checked(label, loaded).tocoo()
@@ -103,14 +96,20 @@ def _as_source(label: str, loaded: Any, options: EdgeOptions) -> Source:
         return sources.from_columns(label, [None, None, "weight"], columns, declared)
     if loaded.ndim != 2 or (len(loaded) != 2 and loaded.shape[1] < 2):
         raise ValueError(f"{label} has shape {loaded.shape}; expected (edges, 2) or (2, edges)")
-    chosen = options.src is not None or options.dst is not None
-    if loaded.shape[0] == loaded.shape[1] and not chosen:
+    if len(loaded) == 2 != loaded.shape[1]:
+        return sources.from_columns(label, [None, None], list(loaded))
+    if 1 < len(loaded) <= loaded.shape[1]:
+        _require_ends(label, options)
+    return sources.from_columns(label, [None] * loaded.shape[1], list(loaded.T))
+
+
+def _require_ends(label: str, options: EdgeOptions) -> None:
+    if options.src is None and options.dst is None:
         raise ValueError(
-            f"{label} has the ambiguous shape {loaded.shape}; pass src=0, dst=1 if each row is an "
-            "edge. Otherwise give {'src': array[0], 'dst': array[1]} or a SciPy matrix"
+            f"{label} has as many columns as rows, or more; pass src=0, dst=1 if each row is an "
+            "edge. Otherwise give {'src': array[0], 'dst': array[1]}, or a SciPy matrix for an "
+            "adjacency matrix"
         )
-    columns = list(loaded if len(loaded) == 2 and not chosen else loaded.T)
-    return sources.from_columns(label, [None] * len(columns), columns)
 
 
 def _end_columns(source: Source, options: EdgeOptions) -> tuple[int, int]:
@@ -134,7 +133,7 @@ def _end_columns(source: Source, options: EdgeOptions) -> tuple[int, int]:
             f"{source.label}: edges run from column {source.name(src)!r} to {source.name(dst)!r}, "
             f"the first two; you may mean src={source.name(named[0][0])!r}, "
             f"dst={source.name(named[1][0])!r}",
-            stacklevel=4,
+            stacklevel=5,
         )
     return src, dst
 

@@ -13,10 +13,12 @@ from .cells import Decoder, convert, is_text, is_usual, matches, refuse_any
 
 _DIGITS = r"^-?\d+$"
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d*)$"
-_WHOLE_FLOAT = r"^-?(\d+\.0*|\d\.\d+[eE][-+]\d+)$"
+_ROUND = r"^\de\+\d\d$"  # R writes 100000 as 1e+05.
+_WHOLE_FLOAT = rf"^-?(\d+\.0*|\d\.\d+[eE][-+]\d+)$|{_ROUND}"
+_MISSING = "is not an id; fill or remove the row"
 
 
-def decoder(samples: Sequence[pa.Array], from_text: bool, ids: str) -> Decoder:
+def decoder(samples: Sequence[pa.Array], from_text: bool, ids: str, mend: str) -> Decoder:
     """Chooses how the columns of one node type become int64 or strings."""
     if ids == "text" or (ids != "index" and not from_text and is_text(samples[0].type)):
         return _text_ids
@@ -26,7 +28,7 @@ def decoder(samples: Sequence[pa.Array], from_text: bool, ids: str) -> Decoder:
     if ids == "index":
         return partial(_whole_numbers, problem="is not a whole number")
     integers, floats = matches(sample, _PLAIN_INTEGER), matches(sample, _WHOLE_FLOAT)
-    problem = "is not a whole number like the other ids; mend the line, or pass ids='text'"
+    problem = f"is not a whole number like the other ids; {mend}"
     if floats.any() and (integers | floats).all():
         return partial(_whole_numbers, problem=problem)
     padded = matches(sample, _DIGITS) & ~integers
@@ -37,13 +39,13 @@ def decoder(samples: Sequence[pa.Array], from_text: bool, ids: str) -> Decoder:
 
 def _refuse_missing_ids(cells: pa.Array) -> None:
     if cells.null_count or pa.types.is_floating(cells.type):
-        refuse_any(cells.is_null(nan_is_null=True), cells, "is not an id; fill or remove the row")
+        refuse_any(cells.is_null(nan_is_null=True), cells, _MISSING)
 
 
 def _text_ids(cells: pa.Array) -> pa.Array:
     _refuse_missing_ids(cells)
     cells = cells.cast(pa.large_string())
-    refuse_any(pc.equal(pc.binary_length(cells), 0), cells, "is not an id; fill or remove the row")
+    refuse_any(pc.equal(pc.binary_length(cells), 0), cells, _MISSING)
     if (np.frombuffer(cells.buffers()[2] or b"", np.uint8) == ord("\n")).any():
         refuse_any(pc.match_substring(cells, "\n"), cells, "spans lines; check its quotes")
     return cells
@@ -54,6 +56,11 @@ def _typed_ids(cells: pa.Array, allow_text: bool) -> pa.Array:
     too_large = cells.type == pa.uint64() and len(cells) and pc.max(cells).as_py() >= 2**63
     if allow_text and (too_large or is_text(cells.type)):
         return _text_ids(cells)
+    if pa.types.is_floating(cells.type):
+        values = np.asarray(cells)
+        bits = np.finfo(values.dtype).nmant + 1
+        problem = f"may be rounded, as {values.dtype} is exact below 2^{bits}; give ids as integers"
+        refuse_any(np.abs(values) >= 2.0**bits, cells, problem)
     return convert(cells, lambda part: part.cast(pa.int64()), "is not an exact whole number")
 
 
@@ -64,7 +71,16 @@ def _whole_numbers(cells: pa.Array, problem: str) -> pa.Array:
         numbers = convert(cells, lambda part: part.cast(pa.float64()), problem)
     values = np.asarray(numbers)
     refuse_any(~(np.abs(values) < 2**53) | (values != np.floor(values)), cells, problem)
+    _refuse_rounded(cells, values)
     return numbers.cast(pa.int64())
+
+
+def _refuse_rounded(cells: pa.Array, values: np.ndarray) -> None:
+    """Spreadsheets save a long id as 1.23457E+11, which would merge it with its neighbours."""
+    exponent_at = np.maximum(*(np.asarray(pc.find_substring(cells, mark)) for mark in "eE"))
+    digits = exponent_at - 1 - (values < 0)
+    rounded = (digits > 1) & (np.abs(values) >= 10.0 ** np.minimum(digits, 20))
+    refuse_any(rounded, cells, "may have lost digits; save the ids in full")
 
 
 def _integers_unless_padded(cells: pa.Array, problem: str) -> pa.Array:
@@ -76,6 +92,8 @@ def _integers_unless_padded(cells: pa.Array, problem: str) -> pa.Array:
     except pa.ArrowInvalid:
         pass
     _text_ids(cells)
+    if matches(cells, _ROUND).any() and matches(cells, f"{_PLAIN_INTEGER}|{_ROUND}").all():
+        return _whole_numbers(cells, problem)
     refuse_any(~matches(cells, _DIGITS), cells, problem)
     return cells.cast(pa.large_string())
 

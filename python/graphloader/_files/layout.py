@@ -72,12 +72,8 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
     titles, (first, *body) = rows[:count], rows[count:]
     has_header = _is_header(block, first, body) if options.header is None else options.header
     text_ids = not _is_numeric(body if has_header else [first, *body], 0)
-    if titles and not has_header and (text_ids or _is_named_like_header(titles[-1], body)):
-        raise block.error(
-            titles[-1].line,
-            f"{len(titles[-1].cells)} cells where other rows have {width}; mend the line, or pass "
-            f"skip_rows={titles[-1].line} to skip it",
-        )
+    if titles and not has_header:
+        _check_title(block, titles[-1], [first, *body], width, text_ids)
 
     comments = _comments_above(head, first.line, delimiter, marks)
     names: list[str | None] = [None] * width
@@ -91,6 +87,18 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
     for comment in comments:
         layout.check_comment(block, comment)
     return layout
+
+
+def _check_title(block: Block, title: Row, rows: Sequence[Row], width: int, text_ids: bool) -> None:
+    """Refuses a title that may be a bad row, or a header that does not fit."""
+    lacks_one = _filled(title) == width - 1 > 1 and title.line + 1 == rows[0].line
+    if lacks_one or text_ids or _is_named_like_header(title, rows[1:]):
+        hint = ". If it is a header and rows start with a name, as from R, add src=1, dst=2"
+        raise block.error(
+            title.line,
+            f"{len(title.cells)} cells where other rows have {width}; mend the line, or pass "
+            f"skip_rows={title.line} to skip it{hint if lacks_one else ''}",
+        )
 
 
 def _sample(block: Block, delimiter: str, marks: str, lenient: bool = False) -> list[Row]:

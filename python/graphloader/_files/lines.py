@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """Whole lines of UTF-8, each with its line ending."""
+    """Whole lines of UTF-8, each ending in LF or CRLF."""
 
     path: Path
     data: bytes
@@ -113,14 +113,13 @@ def read_blocks(path: Path, reader: IO[bytes]) -> Iterator[Block]:
             more = reader.read(BLOCK_BYTES)
             more += reader.readline(BLOCK_BYTES)
         data = (rest + more).removeprefix(codecs.BOM_UTF8 if first_line == 1 else b"")
-        if b"\n" not in data:
-            data = data.replace(b"\r", b"\n")
+        data = _without_bare_returns(data)
         if not more and data and not data.endswith(b"\n"):
             data += b"\n"
         end = _end_of_rows(data) if more else len(data)
         data, rest = data[:end], data[end:]
         if data:
-            num_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            num_lines = _count(data, b"\n")
             yield Block(path, data, first_line, num_lines)
             first_line += num_lines
         if not more:
@@ -129,6 +128,20 @@ def read_blocks(path: Path, reader: IO[bytes]) -> Iterator[Block]:
             raise ValueError(
                 f"{path}, line {first_line}: longer than the limit of {MAX_LINE_BYTES} bytes"
             )
+
+
+def _without_bare_returns(data: bytes) -> bytes:
+    """Lines are counted by LF. Rewriting CRLF too would slow a conversion by a third."""
+    if b"\r" in data and _count(data, b"\r") > _count(data, b"\r\n"):
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def _count(data: bytes, part: bytes) -> int:
+    """`data.count(part)` for one or two bytes, several times as fast."""
+    size, code = len(part), int.from_bytes(part, "little")
+    views = (np.frombuffer(data, f"<u{size}", (len(data) - at) // size, at) for at in range(size))
+    return sum(int(np.count_nonzero(view == code)) for view in views)
 
 
 def _end_of_rows(data: bytes) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,8 +41,7 @@ def join(
     node_ids: np.ndarray | Texts, given: object, options: JoinOptions, text: TextOptions, work: Work
 ) -> dict[str, Rows]:
     """Returns tables with one row for each of `node_ids`."""
-    label = os.fspath(given) if isinstance(given, (str, os.PathLike)) else "source"
-    loaded = sources.load(given, work, text, work.folder)
+    label, loaded = sources.label_of(given), sources.load(given, text, work)
     if isinstance(loaded, Source):
         ids, tables = _read_table(loaded, isinstance(node_ids, Texts), options, text, work)
         rows, num_rows = _match(label, node_ids, ids), len(ids)
@@ -179,7 +177,7 @@ def _holding(dtype: np.dtype, fill: float) -> np.dtype:
     """`dtype`, or a wider one if `fill` is not among its values."""
     if dtype.kind in "fc":
         return dtype
-    if not float(fill).is_integer():
+    if not float(fill).is_integer() or abs(fill) >= 2**63:
         return np.dtype(np.float64)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return dtype if low <= fill <= high else np.dtype(np.int64)

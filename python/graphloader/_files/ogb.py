@@ -39,8 +39,8 @@ def read_draft(folder: Path, split: str | None, undirected: bool | None, work: W
             f"{folder} is not an OGB node data set: it has no raw/edge.csv.gz, "
             "raw/triplet-type-list.csv.gz or raw/data.npz"
         )
-    splits = {path.name: path for path in (raw.resolve().parent / "split").glob("*/")}
-    splits = {name: path for name, path in sorted(splits.items()) if path.is_dir()}
+    found = sorted(raw.resolve().parent.glob("split/*"))
+    splits = {path.name: path for path in found if path.is_dir()}
     if split not in splits and (split is not None or len(splits) > 1):
         raise ValueError(f"split={split!r}: {folder} has the splits {list(splits)}; name one")
     if splits:
@@ -57,7 +57,9 @@ def _find(folder: Path, stem: str) -> Path | None:
 
 def _require(folder: Path, stem: str) -> Path:
     if (path := _find(folder, stem)) is None:
-        raise FileNotFoundError(f"{folder / stem}.csv.gz is missing; unpack the data set again")
+        raise FileNotFoundError(
+            f"{folder / stem}.csv.gz is missing; expected a whole OGB node data set"
+        )
     return path
 
 
@@ -89,7 +91,7 @@ def _ids(source: Source, counts: list[int], work: Work) -> list[Rows]:
 
 
 def _open(path: Path, work: Work) -> Source:
-    source = sources.load(path, work, _TEXT, work.folder)
+    source = sources.load(path, _TEXT, work)
     if not isinstance(source, Source):
         raise ValueError(f"{path} is not a CSV file")
     return source
@@ -97,9 +99,8 @@ def _open(path: Path, work: Work) -> Source:
 
 def _edges(folder: Path, num_src: int, num_dst: int, work: Work) -> Edges:
     src, dst = _ids(_open(_require(folder, "edge"), work), [num_src, num_dst], work)
-    if _find(folder, "num-edge-list") and _small_table(folder, "num-edge-list") != [
-        [str(len(src))]
-    ]:
+    listed = [[str(len(src))]]
+    if _find(folder, "num-edge-list") and _small_table(folder, "num-edge-list") != listed:
         raise ValueError(f"{folder} holds {len(src)} edges, which is not what num-edge-list says")
     return Edges(src, dst, _tables(folder, "edge", len(src), work))
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 from dataclasses import dataclass, fields
 from typing import Any
+
+from .._inputs import as_int
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,26 @@ class TextOptions:
         return cls(**keywords)
 
     def __post_init__(self) -> None:
-        delimiter, comment, skip = self.delimiter, self.comment, self.skip_rows
+        delimiter, comment, time_format = self.delimiter, self.comment, self.time_format
         self._check(
             "delimiter",
             _is_ascii(delimiter) and len(str(delimiter)) == 1 and delimiter not in tuple('"\r\n'),
             "one ASCII character, such as ',' or ' '",
         )
         self._check("header", isinstance(self.header, bool), "True or False")
-        self._check("skip_rows", type(skip) is int and skip >= 0, "a count of lines")
+        if self.skip_rows is not None:
+            as_int("skip_rows", self.skip_rows, 0)
         self._check("comment", _is_ascii(comment), "the characters that start a comment, or ''")
         self._check("decimal", self.decimal in (".", ","), "'.' or ','")
-        self._check("time_format", isinstance(self.time_format, str), "a format like '%d/%m/%Y'")
+        self._check(
+            "time_format",
+            isinstance(time_format, str) and "%f" not in time_format,
+            "a format like '%d/%m/%Y', without %f",
+        )
         try:
-            codecs.lookup(self.encoding)
+            "".encode(self.encoding)
         except (LookupError, TypeError):
-            raise ValueError(f"encoding={self.encoding!r} is not a known encoding") from None
+            raise ValueError(f"encoding={self.encoding!r} is not a known text encoding") from None
 
     def _check(self, name: str, holds: bool, expected: str) -> None:
         if getattr(self, name) is not None and not holds:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -18,14 +17,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 import torch
 
+from .._inputs import as_tensor
 from . import arrays, streams
 from .declared import Declared, read_declaration
 from .layout import Layout, find_layout
 from .lines import Block, read_blocks
 from .options import TextOptions
 from .text import data_rows, one_array, parse_block
+from .work import Work
 
-BATCH_ROWS = 1 << 20
+_BATCH_ROWS = 1 << 20
+_OTHER_FORMATS = {".json", ".jsonl", ".gml", ".graphml", ".gexf", ".pt", ".pkl", ".mat", ".h5"}
+_MANY_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Source:
     delimiter: str | None = None  # None unless the source is text.
     declared: Declared = field(default_factory=Declared)
     index: int | None = None  # The column that a pandas index became.
+    is_wide: bool = False  # Has no header, and so many columns that they may be the real rows.
     # The reader's hint of the text columns that later batches may give as integers at once.
     integers: dict[int, pa.DataType] = field(default_factory=dict)
 
@@ -73,14 +77,18 @@ class Source:
         return self.names[0] in ("", "Unnamed: 0") and len(self.names) > 2
 
 
-def load(source: object, stack: ExitStack, options: TextOptions, scratch: Path | None) -> Any:
-    """Returns a `Source`, a NumPy array or a SciPy matrix. Files stay open until `stack` ends."""
+def label_of(source: object) -> str:
+    return os.fspath(source) if isinstance(source, (str, os.PathLike)) else "source"
+
+
+def load(source: object, options: TextOptions, work: Work) -> Any:
+    """Returns a `Source`, a NumPy array or a SciPy matrix. Files stay open until `work` ends."""
     if isinstance(source, (str, os.PathLike)):
-        source = _load_file(Path(source).expanduser(), stack, options, scratch)
-    return _from_object(source, "the table")
+        return _load_file(Path(source).expanduser(), options, work)
+    return _from_object(source, "source")
 
 
-def _load_file(path: Path, stack: ExitStack, options: TextOptions, scratch: Path | None) -> Any:
+def _load_file(path: Path, options: TextOptions, work: Work) -> Any:
     if path.is_dir():
         raise IsADirectoryError(
             f"{path} is a folder; name a file in it, or use gl.open for a store and gl.read_ogb "
@@ -90,17 +98,22 @@ def _load_file(path: Path, stack: ExitStack, options: TextOptions, scratch: Path
         raise ValueError(f"{path} is not a regular file; save the stream to a file first")
     with streams.open_bytes(path) as (stream, _), streams.naming_damage(path):
         start = stream.read(512)
-    stream, file = stack.enter_context(streams.open_bytes(path))
+    if (suffix := streams.inner_suffix(path)) in _OTHER_FORMATS:
+        raise ValueError(
+            f"{path} is a {suffix} file, which is not read; load it with its own library, and "
+            "pass a table or an array"
+        )
     if start[257:262] == b"ustar":
         raise ValueError(f"{path} is a tar archive; unpack it and name the edge file")
     if start.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")):
         raise ValueError(f"{path} is compressed; end its name in .gz, .zst or .xz, as fits")
+    stream, file = work.enter_context(streams.open_bytes(path))
     if not start.startswith((b"PAR1\x15", b"\x93NUMPY", b"PK\x03\x04")):
         utf8 = pa.transcoding_input_stream(pa.input_stream(stream, None), options.encoding, "utf-8")
-        return _open_text(path, stack.enter_context(io.BufferedReader(utf8)), file, options)
+        return _open_text(path, work.enter_context(io.BufferedReader(utf8)), file, options)
     with streams.naming_damage(path, pa.ArrowInvalid):
         if streams.is_compressed(path):
-            stream = stack.enter_context(streams.unpacked(stream, scratch))
+            stream = work.enter_context(streams.unpacked(stream, work.folder))
         if start.startswith(b"PAR1"):
             return _open_parquet(path, stream)
         if start.startswith(b"PK"):
@@ -109,12 +122,14 @@ def _load_file(path: Path, stack: ExitStack, options: TextOptions, scratch: Path
 
 
 def _from_object(source: Any, label: str) -> Any:
-    if isinstance(source, Source) or arrays.is_sparse(source):
+    if arrays.is_sparse(source):
         return source
+    if isinstance(source, list) and source and all(isinstance(row, tuple) for row in source):
+        return _from_tuples(source)
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
     if isinstance(source, (torch.Tensor, np.ndarray, list, tuple)):
-        return np.asanyarray(_without_torch(source))
+        return _as_array(source)
     if hasattr(source, "iloc"):
         return _from_pandas(source.to_frame() if source.ndim == 1 else source, label)
     if isinstance(source, Mapping):
@@ -130,10 +145,26 @@ def _from_object(source: Any, label: str) -> Any:
     return from_columns(label, [name for name, _ in columns], [column for _, column in columns])
 
 
-def _without_torch(values: Any) -> Any:
-    if not isinstance(values, torch.Tensor):
-        return values
-    return (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+def _from_tuples(rows: list[tuple[Any, ...]]) -> Source:
+    for number, row in enumerate(rows):
+        if len(row) != len(rows[0]):
+            raise ValueError(f"source[{number}] is {row!r}; expected {len(rows[0])} values")
+    source = from_columns("source", [None] * len(rows[0]), list(zip(*rows, strict=True)))
+    return replace(source, is_wide=_is_wide(len(rows), len(rows[0])))
+
+
+def _is_wide(rows: int, columns: int) -> bool:
+    return columns > _MANY_COLUMNS and columns >= rows
+
+
+def _as_array(values: Any) -> np.ndarray:
+    if isinstance(values, torch.Tensor):
+        tensor = as_tensor("source", values)
+        return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+    try:
+        return values if np.ma.isMaskedArray(values) else np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"source is not an array of one shape: {error}") from None
 
 
 def _from_pandas(frame: Any, label: str) -> Source:
@@ -153,25 +184,31 @@ def _from_pandas(frame: Any, label: str) -> Source:
 def from_columns(
     label: str, names: list[Any], columns: list[Any], declared: Declared | None = None
 ) -> Source:
+    for name, column in zip(names, columns, strict=True):
+        if isinstance(column, str) or not isinstance(column, Sized):
+            raise TypeError(
+                f"{label} has the value {column!r:.60} for {name!r}; a dict holds whole columns, "
+                "so give one of ids and values as list(source.items())"
+            )
     lengths = sorted({len(column) for column in columns})
     if len(lengths) != 1:
         raise ValueError(f"{label}: expected columns of one length, found lengths {lengths}")
 
     def batch(start: int) -> Batch:
-        stop = min(start + BATCH_ROWS, lengths[0])
+        stop = min(start + _BATCH_ROWS, lengths[0])
         cut = [getattr(column, "iloc", column)[start:stop] for column in columns]
         converted = [_to_arrow(label, *pair) for pair in zip(names, cut, strict=True)]
         return Batch(converted, partial(_row_place, label, start), stop / max(lengths[0], 1))
 
-    loads = (partial(batch, start) for start in range(0, max(lengths[0], 1), BATCH_ROWS))
+    loads = (partial(batch, start) for start in range(0, max(lengths[0], 1), _BATCH_ROWS))
     return Source(label, names, loads, declared=declared or Declared())
 
 
 def _to_arrow(label: str, name: str | None, column: Any) -> pa.Array:
     if isinstance(column, (pa.Array, pa.ChunkedArray)):
         return one_array(column)
-    column = _without_torch(column)
-    if isinstance(column, np.ndarray):
+    if isinstance(column, (torch.Tensor, np.ndarray)):
+        column = _as_array(column)
         column = column.astype(column.dtype.newbyteorder("="), copy=False)
         if column.ndim == 2:
             return pa.FixedSizeListArray.from_arrays(pa.array(column.ravel()), column.shape[1])
@@ -187,18 +224,49 @@ def _row_place(label: str, start: int, row: int) -> str:
 
 def _open_parquet(path: Path, file: IO[bytes]) -> Source:
     parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
-    names = [name for name in parquet.schema_arrow.names if not name.startswith("__index_level_")]
     total = parquet.metadata.num_rows
+    columns, index = _parquet_columns(parquet.schema_arrow, total)
+    stored = [place for _, place in columns if isinstance(place, str)]
 
     def loads() -> Iterator[Callable[[], Batch]]:
         start = 0
         with streams.naming_damage(path, pa.ArrowInvalid):
-            for rows in parquet.iter_batches(BATCH_ROWS // max(len(names) // 4, 1), columns=names):
-                place = partial(_row_place, str(path), start)
-                start += len(rows)
-                yield partial(Batch, rows.columns, place, start / total)
+            size = _BATCH_ROWS // max(len(columns) // 4, 1)
+            for rows in parquet.iter_batches(size, columns=stored):
+                stop, read = start + len(rows), iter(rows.columns)
+                cells = [
+                    next(read) if isinstance(place, str) else pa.array(place[start:stop])
+                    for _, place in columns
+                ]
+                yield partial(Batch, cells, partial(_row_place, str(path), start), stop / total)
+                start = stop
 
-    return Source(str(path), list(names), loads())
+    return Source(str(path), [name for name, _ in columns], loads(), index=index)
+
+
+def _parquet_columns(
+    schema: pa.Schema, num_rows: int
+) -> tuple[list[tuple[str, str | range]], int | None]:
+    """Each column's name and field, and which is the index, as `_from_pandas` has them for the
+    frame that was saved. pandas saves an evenly spaced index as a range, without a field.
+    """
+    saved = (schema.pandas_metadata or {}).get("index_columns", [])
+    levels: list[tuple[str, str | range]] = []
+    for level in saved:
+        if isinstance(level, dict):
+            ids = range(level["start"], level["stop"], level["step"])
+            if len(ids) == num_rows:  # Not so once another tool has filtered the rows.
+                levels.append((str(level["name"] or "index"), ids))
+        elif level in schema.names:
+            levels.append(("index" if level == "__index_level_0__" else level, level))
+    others: Any = [(name, name) for name in schema.names if name not in saved]
+    if len(levels) != 1:
+        return levels + others, None
+    name, place = levels[0]
+    is_integer = isinstance(place, range) or pa.types.is_integer(schema.field(place).type)
+    if name == "index" and is_integer and len(others) > 1:
+        return others, None
+    return others + levels, len(others)
 
 
 def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOptions) -> Source:
@@ -207,8 +275,8 @@ def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOpti
     first = next(blocks, Block(path, b"", 1, 0))
     if b"\0" in first.data:
         raise ValueError(
-            f"{path} is not UTF-8 text, Parquet, .npy or .npz; if it is text in another "
-            "encoding, pass that, such as encoding='utf-16'"
+            f"{path} holds a NUL byte, so it is not {options.encoding} text, Parquet, .npy or "
+            ".npz; if it is text in another encoding, pass that, such as encoding='utf-16'"
         )
     declared, options = read_declaration(first, options)
     if declared.num_rows == 0 and not first.from_line((options.skip_rows or 0) + 1).data.strip():
@@ -226,6 +294,7 @@ def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOpti
         loads,
         layout.delimiter,
         declared,
+        is_wide=layout.names[0] is None and _is_wide(first.num_lines, len(names)),
         integers=integers,
     )
 

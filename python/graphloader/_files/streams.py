@@ -10,16 +10,21 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-DAMAGE = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in (*_ARROW_CODECS, ".xz", ".zip")
+
+
+def inner_suffix(path: Path) -> str:
+    """The suffix under that of the compression."""
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
 
 
 @contextmanager
@@ -27,17 +32,16 @@ def open_bytes(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Yields the decompressed stream and the file under it, whose position shows progress."""
     suffix = path.suffix.lower()
     with ExitStack() as stack:
-        file = stream = stack.enter_context(path.open("rb"))
+        file = stack.enter_context(path.open("rb"))
+        stream: Any = file
         if suffix in _ARROW_CODECS:
             stream = stack.enter_context(pa.input_stream(file, compression=_ARROW_CODECS[suffix]))
         elif suffix == ".xz":
-            yield stack.enter_context(lzma.open(file)), file
-            return
+            stream = stack.enter_context(lzma.open(file))
         elif suffix == ".zip":
             with naming_damage(path):
                 archive = stack.enter_context(zipfile.ZipFile(file))
-            yield stack.enter_context(archive.open(_only_member(path, archive))), file
-            return
+            stream = stack.enter_context(archive.open(_only_member(path, archive)))
         yield stream, file
 
 
@@ -51,7 +55,7 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> str:
 @contextmanager
 def naming_damage(path: Path, *also: type[Exception]) -> Iterator[None]:
     """Turns a decoder's complaint into an error that names the file."""
-    caught: tuple[type[Exception], ...] = (*DAMAGE, *also)
+    caught: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
     except caught as error:

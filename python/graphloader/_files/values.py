@@ -12,7 +12,9 @@ from .cells import BadCell, Decoder, convert, is_text, is_usual, matches, refuse
 from .layout import USUAL_SHARE
 from .options import TextOptions
 
-_MISSING = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None"])
+_MISSING = pa.array(
+    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "None", r"\N"]
+)
 _GROUP_SPACE = r"[ \x{a0}\x{202f}']"
 _NUMBER = rf"^[-+]?((\d([\d.,]|{_GROUP_SPACE}\d{{3}})*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _WITH_UNIT = r"^([$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[%$€£¥]| [A-Za-z]{1,3}))$"
@@ -22,19 +24,16 @@ _OTHER_DATE = (
     r"^(\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4}|\d{4}[-/.](\d[-/.]\d\d?|\d\d[-/.]\d|\d\d\.\d\d)"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T,])"
 )
-_TIME_ZONE = r"\d:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)$"
-_TIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
-_OTHER_DATE = r"^\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|^[A-Za-z]{3,9} \d{1,2},? \d{4}"
-_TIME_ZONE = r"\d:\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)$"
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_TIME_ZONE = r"(\d:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(?::?\d\d)?)$"
 _TIME = pa.timestamp("ns")
+_NO_TENSOR = "is a type that no tensor holds; leave the column out"
 
 
 def decoder(sample: pa.Array, delimiter: str | None, options: TextOptions) -> Decoder:
     """Chooses a column's kind. Without a `delimiter` the source has types, and text stays text."""
     if not is_text(sample.type):
         return _typed_values
-    present = sample.filter(pc.invert(pc.is_in(sample, _MISSING)))
+    present = _without_missing(sample).drop_null()
     if time := _time_decoder(sample, present, options.time_format):
         return time
     if delimiter is None or (is_usual(present, _ADDRESS) and options.decimal is None):
@@ -46,8 +45,15 @@ def decoder(sample: pa.Array, delimiter: str | None, options: TextOptions) -> De
     return _strings
 
 
-def has_units(sample: pa.Array) -> bool:
-    return is_text(sample.type) and is_usual(sample, _WITH_UNIT)
+def spoiled_number(sample: pa.Array, chosen: Decoder) -> str | None:
+    """A cell that keeps a column which is mostly numbers, or amounts, from being read as such."""
+    if chosen is not _strings:
+        return None
+    present = _without_missing(sample).drop_null()
+    numbers = matches(present, _NUMBER)
+    if numbers.all() or (numbers | matches(present, _WITH_UNIT)).mean() <= 0.5:
+        return None
+    return str(present[int(numbers.argmin())])
 
 
 def _time_decoder(sample: pa.Array, present: pa.Array, time_format: str | None) -> Decoder | None:
@@ -59,7 +65,10 @@ def _time_decoder(sample: pa.Array, present: pa.Array, time_format: str | None) 
     if is_usual(present, _ISO_TIME):
         return _iso_times
     if is_date:
-        problem = "is not a date like 2024-12-31; pass time_format, such as '%d/%m/%Y'"
+        problem = (
+            "is not a date like 2024-12-31; pass time_format, such as '%d/%m/%Y', or leave the "
+            "column out"
+        )
         refuse_any(matches(sample, _OTHER_DATE), sample, problem)
     return None
 
@@ -118,10 +127,16 @@ def _strings(cells: pa.Array) -> pa.Array:
 
 
 def _iso_times(cells: pa.Array) -> pa.Array:
-    cells = pc.replace_substring(cells, "/", "-")
-    zoned = matches(cells[:1], _TIME_ZONE).any()
-    kind = pa.timestamp("ns", "UTC") if zoned else _TIME
-    problem = "is not a time like the rest of its column, between the years 1678 and 2261"
+    cells, kind = pc.replace_substring(cells, "/", "-"), _TIME
+    if matches(cells[:1], _TIME_ZONE).any():
+        kind = pa.timestamp("ns", "UTC")
+        if matches(cells[:1], r"( [-+Z]|UTC)").any():
+            cells = pc.replace_substring_regex(cells, _TIME_ZONE, r"\1\2")
+            cells = pc.replace_substring(cells, "UTC", "Z")
+    problem = (
+        "is not an ISO time like the rest of its column, in the years 1678 to 2261; mend the "
+        "line, pass time_format, or leave the column out"
+    )
     return _typed_values(convert(cells, lambda part: part.cast(kind), problem))
 
 
@@ -135,9 +150,8 @@ def _typed_values(cells: pa.Array) -> pa.Array:
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
         if not cells.null_count:
             return cells
-        return (cells if types.is_floating(kind) else cells.cast("float64", False)).fill_null(
-            np.nan
-        )
+        floats = cells if types.is_floating(kind) else cells.cast(pa.float64(), safe=False)
+        return floats.fill_null(np.nan)
     if types.is_decimal(kind) or types.is_null(kind):
         return cells.cast(pa.float64()).fill_null(np.nan)
     if cells.null_count:
@@ -148,12 +162,12 @@ def _typed_values(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.duration("ns")).cast(pa.int64())
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
         return _vectors(cells)
-    raise BadCell(0, str(kind), "is a type that no tensor holds; leave the column out")
+    raise BadCell(0, str(kind), _NO_TENSOR)
 
 
 def _vectors(cells: pa.Array) -> pa.Array:
     lengths = np.asarray(pc.list_value_length(cells))
     refuse_any((lengths != lengths[0]) | (lengths == 0), cells, "differs in length or is empty")
     if not pa.types.is_primitive(cells.type.value_type):
-        raise BadCell(0, str(cells.type), "is a type that no tensor holds; leave the column out")
+        raise BadCell(0, str(cells.type), _NO_TENSOR)
     return pa.FixedSizeListArray.from_arrays(_typed_values(cells.flatten()), int(lengths[0]))

@@ -38,6 +38,27 @@ def test_a_pandas_index_holds_the_ids_of_nodes_but_not_of_edges():
     assert [table.tolist() for table in graph.ndata.values()] == [[2, 1], [4, 3], [6, 5]]
 
 
+@pytest.mark.parametrize("ids", [range(10, 40, 10), [10, 30, 20], ["10", "30", "20"]])
+def test_parquet_is_joined_by_the_index_that_pandas_saved(tmp_path, graph, ids):
+    pd = pytest.importorskip("pandas")
+    index = pd.Index(ids, name=None if isinstance(ids[0], str) else "node")
+    frame = pd.DataFrame({"age": [30, 10, 20], "own": list(map(int, ids))}, index)
+    frame.to_parquet(tmp_path / "n.parquet")
+    gl.join_nodes(graph, tmp_path / "n.parquet")
+    assert list(graph.ndata) == ["age", "own"]
+    assert graph.ndata["own"].tolist() == [10, 20, 30]
+
+
+def test_a_list_of_tuples_is_a_table(graph):
+    gl.join_nodes(graph, list({30: 3, 10: 1}.items()), name="y", fill=1e30)
+    assert graph.ndata["y"].tolist() == [1, 1e30, 3]
+
+
+def test_a_word_among_the_ids_suggests_no_argument_of_read_edges(tmp_path, graph):
+    with pytest.raises(ValueError, match=r"line 6.*'Total'.*remove the line$"):
+        gl.join_nodes(graph, write(tmp_path, "id,y\n10,1\n20,1\n30,1\n40,1\nTotal,4\n"))
+
+
 def test_text_ids_match_as_text(tmp_path):
     graph = gl.read_edges({"a": ["007"], "b": ["7"]})
     gl.join_nodes(graph, write(tmp_path, "id,y\n7,1\n007,2\n"))

@@ -136,6 +136,21 @@ def test_arrays_and_tables_agree_on_disk_and_in_memory(tmp_path):
         assert pairs(gl.read_edges(source)) == list(zip(src, dst, strict=True)), source
 
 
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize("kind", [np.array, np.matrix, torch.tensor])
+def test_src_and_dst_choose_among_the_rows_of_an_edge_index(kind):
+    graph = gl.read_edges(kind([[0, 1, 2], [3, 4, 5]]), src=1, dst=0)
+    assert pairs(graph) == [(3, 0), (4, 1), (5, 2)]
+
+
+def test_parquet_keeps_the_ends_that_pandas_had_as_its_index(tmp_path):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"a": [1, 1], "b": [2, 3], "u": [5, 6], "w": [7, 8]})
+    frame.set_index(["a", "b"]).to_parquet(tmp_path / "e.parquet")
+    graph = gl.read_edges(tmp_path / "e.parquet")
+    assert (pairs(graph), graph.edata["w"].tolist()) == ([(1, 2), (1, 3)], [7, 8])
+
+
 @pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
 def test_scipy_matrices_keep_their_entries_and_size(tmp_path, layout):
     matrix = scipy.sparse.random(40, 40, 0.01, layout, random_state=2)
@@ -179,6 +194,12 @@ def test_a_pandas_table_keeps_its_types(tmp_path):
         ({"a": [1], "b": [1], "c": [{"x": 1}]}, "column 'c'.*leave the column out"),
         (np.zeros(5), "shape"),
         (np.zeros((3, 3)), "src=0, dst=1"),
+        (np.zeros((3, 50)), "src=0, dst=1"),
+        ([tuple(range(9))] * 2, "src=0, dst=1"),
+        ([[1, 2], [3]], "source is not an array"),
+        (np.float32([[0, 1, 2**24 + 1], [1, 2, 3]]), "row 2 .*may be rounded"),
+        ([[2**60 + 1, 2, 0.5]], "row 0 .*may be rounded"),
+        ({1: 2, 2: 3}, r"list\(source.items\(\)\)"),
         (5, "expected a path"),
     ],
 )

@@ -23,6 +23,8 @@ UNTIDY = {
     "crlf and bom": "\ufeffa,b\r\n10,20\r\n20,35\r\n35,10\r\n10,35\r\n",
     "bom on data": "\ufeff10,20\n20,35\n35,10\n10,35\n",
     "cr": "10,20\r20,35\r35,10\r10,35\r",
+    "cr but for the last": "a,b\r10,20\r20,35\r35,10\r10,35\n",
+    "csv module on windows": "# c\r\r\n# d\r\r\n10,20\r\r\n20,35\r\r\n35,10\r\r\n10,35\r\r\n",
     "semicolons": "a;b\n10;20\n20;35\n35;10\n10;35\n",
     "bars": "10|20\n20|35\n35|10\n10|35\n",
     "stray spaces": " a , b \n 10 , 20\n20, 35 \n35 ,10\n10,\t35\n",
@@ -85,6 +87,13 @@ def test_compressed_files_open_and_cut_ones_are_named(tmp_path, suffix):
             {"encoding": "cp1252"},
             [("é", "b")],
         ),
+        (
+            "a,b\n1,7,8\n2,8,9\n",
+            "skip_rows=1.*src=1, dst=2",
+            {"skip_rows": 1, "src": 1, "dst": 2},
+            [(7, 8), (8, 9)],
+        ),
+        ("1,2,3,4,5,6,7,8,9\n" * 2, "src=0, dst=1", {"src": 0, "dst": 1}, [(1, 2)] * 2),
         ("1,2\n".encode("utf-16"), "encoding='utf-16'", {"encoding": "utf-16"}, [(1, 2)]),
         (
             "1,2\n1,2\n1,x\n",
@@ -133,6 +142,29 @@ def test_a_bad_row_is_named_by_its_line(tmp_path, monkeypatch, block_bytes, bad)
 def test_a_bad_first_row_is_not_taken_for_a_title_or_header(tmp_path, content):
     with pytest.raises(ValueError, match="line 1"):
         gl.read_edges(write(tmp_path, content))
+
+
+def test_a_late_byte_that_is_not_text_is_named_by_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
+    path = write(tmp_path, b"src,dst\r\n" + b"a,b\r\n" * 98 + b"c,\xe9")
+    with pytest.raises(ValueError, match="line 100: byte 0xe9 is not UTF-8"):
+        gl.read_edges(path)
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path):
+    with pytest.raises(ValueError, match=r"\.json file, which is not read"):
+        gl.read_edges(write(tmp_path, gzip.compress(b"[[0,1],\n[1,2]]"), "edges.json.gz"))
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"line 2.*1\.23457E\+11.*lost digits"):
+        gl.read_edges(write(tmp_path, "src,dst\n1.23457E+11,1\n1.23457E+11,2\n"))
+
+
+@pytest.mark.parametrize("before", [0, 2000])
+def test_round_ids_as_r_writes_them(tmp_path, before):
+    graph = gl.read_edges(write(tmp_path, "1,2\n" * before + "1e+05,100000\n"))
+    assert pairs(graph)[-1] == (100_000, 100_000)
 
 
 def test_stray_quotes_do_not_swallow_rows(tmp_path):
@@ -237,6 +269,7 @@ declined"
         (["1,234", "7"], {"decimal": ","}, [1.234, 7]),
         (["1.234", "7"], {"decimal": ","}, [1234, 7]),
         (["1970-01-01T01:00:01+01:00", "1970-01-01T00:00:02Z"], {}, [10**9, 2 * 10**9]),
+        (["1970-01-01 00:00:01.5 UTC", "1970-01-01 01:00:02 +0100"], {}, [15 * 10**8, 2 * 10**9]),
         (["02/01/1970", "01/01/1970"], {"time_format": "%d/%m/%Y"}, [86400 * 10**9, 0]),
     ],
 )
@@ -246,6 +279,34 @@ def test_numbers_and_times_as_spreadsheets_write_them(tmp_path, cells, options, 
     if options:
         with pytest.raises(ValueError, match=f"line 2.*{next(iter(options))}"):
             gl.read_edges(path)
+
+
+def test_a_time_format_leaves_iso_times_alone(tmp_path):
+    path = write(tmp_path, "src,dst,a,b\n1,2,02/01/1970,1970-01-03\n")
+    times = gl.read_edges(path, time_format="%d/%m/%Y").edata
+    assert [int(times[name]) // (86400 * 10**9) for name in "ab"] == [1, 2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cell", ["10.0.0.1", "1.2.3", "555-12-3456"])
+def test_addresses_and_versions_are_not_dates(tmp_path, cell):
+    graph = gl.read_edges(write(tmp_path, f"src,dst,v\n1,2,{cell}\n"))
+    assert graph.categories["edata", "v"].tolist() == [cell]
+
+
+@pytest.mark.parametrize(
+    ("cells", "odd"), [(["0.5", "?", "2"], r"\?"), (["5%", "6%"], "5%"), (["1", "-", "2"], "-")]
+)
+def test_numbers_never_become_categories_in_silence(tmp_path, cells, odd):
+    path = write(tmp_path, "src,dst,v\n" + "".join(f"1,2,{cell}\n" for cell in cells))
+    with pytest.warns(UserWarning, match=f"'v' is read as categories.*'{odd}'") as caught:
+        gl.read_edges(path)
+    assert caught[0].filename == __file__
+
+
+def test_a_database_dump_has_missing_numbers(tmp_path):
+    graph = gl.read_edges(write(tmp_path, "src,dst,v\n1,2,\\N\n2,3,4\n"))
+    np.testing.assert_array_equal(graph.edata["v"], [np.nan, 4])
 
 
 def test_dates_serve_temporal_sampling(tmp_path):
@@ -270,6 +331,10 @@ def test_reverse_edges_follow_the_others_and_loops_stay_single(tmp_path):
         {"header": 0},
         {"skip_rows": -1},
         {"encoding": "x"},
+        {"encoding": "hex"},
+        {"columns": 2.5},
+        {"time_format": "%S.%f"},
+        {"num_nodes": True, "ids": "index"},
         {"sep": ","},
         {"num_nodes": 3},
         {"edge_type": "to"},
@@ -286,7 +351,7 @@ def test_a_bad_option_is_named(tmp_path, options):
 def test_random_untidy_files_keep_every_row(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(lines, "BLOCK_BYTES", rng.choice([300, 1000, 1 << 20]))
-    delimiter, ending = rng.choice(",;\t "), rng.choice(["\n", "\r\n"])
+    delimiter, ending = rng.choice(",;\t "), rng.choice(["\n", "\r\n", "\r", "\r\r\n"])
     name = rng.choice([int, lambda n: n * 10**11, lambda n: f"n{n}", lambda n: f"{n:04}"])
     rows = [
         (name(rng.randrange(90)), name(rng.randrange(90)), rng.randrange(-9, 9)) for _ in range(300)
