@@ -9,6 +9,9 @@
 #include "graph/sparse.h"
 
 namespace graph {
+namespace detail {
+struct GraphPart;
+}
 
 /// The edges of one type: edge i carries a message from src[i] to dst[i].
 struct EdgeList {
@@ -61,6 +64,7 @@ class Graph {
   Array Edges(int edge_type = 0) const;
 
  private:
+  friend struct detail::GraphPart;
   struct Data;
   explicit Graph(std::shared_ptr<Data> data) : data_(std::move(data)) {}
 

@@ -76,6 +76,9 @@ struct Schedule {
   /// positions[offsets[i]] up to positions[offsets[i + 1]].
   Array positions = {};
   Array offsets = {};
+  /// If not negative, exactly this many batches: past the epoch's last one it
+  /// goes round to the first, so that ranks can take equal numbers of steps.
+  int64_t count = -1;
 };
 
 /// Totals since the loader was made. Stage times add up over the workers.

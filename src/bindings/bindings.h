@@ -19,6 +19,7 @@ void BindArrays(py::module_& module);
 void BindFiles(py::module_& module);
 void BindSampling(py::module_& module);
 void BindLoader(py::module_& module);
+void BindShards(py::module_& module);
 
 inline Stream AsStream(uintptr_t stream) {
   return reinterpret_cast<Stream>(stream);  // NOLINT(performance-no-int-to-ptr)

@@ -97,7 +97,7 @@ void BindOptions(py::module_& module) {
                     std::shared_ptr<Allocator>, Placement, int64_t,
                     CacheFill>());
   py::class_<Schedule>(module, "Schedule")
-      .def(py::init<int64_t, int64_t, int64_t, Array, Array>());
+      .def(py::init<int64_t, int64_t, int64_t, Array, Array, int64_t>());
 }
 
 }  // namespace

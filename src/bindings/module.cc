@@ -13,6 +13,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::BindFiles(module);
   bindings::BindSampling(module);
   bindings::BindLoader(module);
+  bindings::BindShards(module);
   module.attr("VERSION") = GRAPH_VERSION;
   module.attr("STREAM_VERSION") = detail::kStreamVersion;
   module.attr("CUDA_VERSION") = detail::CudaVersion();

@@ -1,6 +1,7 @@
 // Structs of options are built positionally, in the order of their members.
 #include "bindings/bindings.h"
 #include "graph/saint.h"
+#include "sampling/fingerprint.h"
 
 namespace graph::bindings {
 namespace {
@@ -22,6 +23,7 @@ void BindGraph(py::module_& module) {
       .def("num_nodes", &Graph::num_nodes)
       .def("num_edges", &Graph::num_edges)
       .def("in_edges", &Graph::in_edges, ReleasesGil())
+      .def("fingerprint", &detail::Fingerprint, ReleasesGil())
       .def("edges", &Graph::Edges, ReleasesGil());
 }
 

@@ -16,21 +16,18 @@ class Epoch::Run {
         setup_(engine_->setup()),
         order_(engine_->Order(schedule)),
         workers_(Hire(*engine_, stream)),
-        pipeline_(
-            schedule.first < order_.num_batches()
-                ? (order_.num_batches() - schedule.first - 1) / schedule.step +
-                      1
-                : 0,
-            engine_->options().num_workers, engine_->options().prefetch,
-            [this, epoch = schedule.epoch, first = schedule.first,
-             step = schedule.step](int worker, int64_t nth, auto& stopping) {
-              workers_[worker]->CancelOn(&stopping);
-              const int64_t index = first + nth * step;
-              const std::vector<int64_t> positions = order_.Positions(index);
-              return workers_[worker]->Build(*setup_, engine_->source(),
-                                             detail::SpanOf(positions),
-                                             engine_->KeyOf(epoch, index));
-            }) {}
+        pipeline_(order_.num_scheduled(), engine_->options().num_workers,
+                  engine_->options().prefetch,
+                  [this, epoch = schedule.epoch](int worker, int64_t nth,
+                                                 auto& stopping) {
+                    workers_[worker]->CancelOn(&stopping);
+                    const int64_t index = order_.IndexOf(nth);
+                    const std::vector<int64_t> positions =
+                        order_.Positions(index);
+                    return workers_[worker]->Build(
+                        *setup_, engine_->source(), detail::SpanOf(positions),
+                        engine_->KeyOf(epoch, index));
+                  }) {}
 
   // The threads, and whoever held our mutexes, exist only in the parent.
   bool inherited() const { return fork_depth_ != detail::ForkDepth(); }
@@ -115,9 +112,6 @@ Loader::Loader(const Sampler& sampler, SeedSource seeds,
 int64_t Loader::size() const { return engine_->Order({}).num_batches(); }
 
 Epoch Loader::Begin(const Schedule& schedule, Stream stream) const {
-  GRAPH_CHECK_ARG(schedule.first >= 0 && schedule.step >= 1, "first is ",
-                  schedule.first, " and step is ", schedule.step,
-                  "; use at least 0 and 1");
   return Epoch(std::make_unique<Epoch::Run>(engine_, schedule, stream));
 }
 

@@ -7,6 +7,7 @@
 
 #include "array/kernels.h"
 #include "runtime/fork.h"
+#include "sampling/graph_part.h"
 
 namespace graph {
 namespace {
@@ -52,6 +53,7 @@ Array OffsetsIfSorted(detail::Lane& lane, const Array& rows, int64_t count) {
 struct Graph::Data {
   struct Stored {
     Relation relation;
+    int64_t num_edges = 0;
     std::atomic<bool> checked = false;
     std::optional<Csr> out_edges;
   };
@@ -62,6 +64,7 @@ struct Graph::Data {
 
   std::vector<int64_t> num_nodes;
   std::deque<Stored> relations;
+  bool whole = true;
 };
 
 Graph Graph::Adopt(std::vector<int64_t> num_nodes,
@@ -73,7 +76,9 @@ Graph Graph::Adopt(std::vector<int64_t> num_nodes,
         OfType(num_nodes, relation.dst_type, "dst_type");
     relation.in_edges.num_cols =
         OfType(num_nodes, relation.src_type, "src_type");
-    data->relations.emplace_back().relation = std::move(relation);
+    Data::Stored& stored = data->relations.emplace_back();
+    stored.num_edges = relation.in_edges.indices.rows();
+    stored.relation = std::move(relation);
   }
   data->num_nodes = std::move(num_nodes);
   return Graph(std::move(data));
@@ -143,7 +148,7 @@ int64_t Graph::num_nodes(int node_type) const {
 }
 
 int64_t Graph::num_edges(int edge_type) const {
-  return data_->stored(edge_type).relation.in_edges.indices.rows();
+  return data_->stored(edge_type).num_edges;
 }
 
 int Graph::src_type(int edge_type) const {
@@ -155,18 +160,10 @@ int Graph::dst_type(int edge_type) const {
 }
 
 const Csr& Graph::in_edges(int edge_type) const {
-  Data::Stored& stored = data_->stored(edge_type);
-  const Csr& csr = stored.relation.in_edges;
-  if (!stored.checked) {
-    detail::Lane lane;
-    detail::CheckCsr(lane, csr);
-    if (csr.edge_ids) {
-      detail::CheckIds(lane, "edge_ids", csr.edge_ids, csr.indices.rows(),
-                       "edges");
-    }
-    stored.checked = true;
-  }
-  return csr;
+  GRAPH_CHECK_ARG(data_->whole,
+                  "this needs the whole graph, and a shard has a part of its "
+                  "edges; open the store that was partitioned");
+  return detail::GraphPart::Rows(*this, edge_type);
 }
 
 const Csr& Graph::out_edges(int edge_type) const {
@@ -200,4 +197,36 @@ Array Graph::Edges(int edge_type) const {
   return edges;
 }
 
+namespace detail {
+
+Graph GraphPart::Adopt(std::vector<int64_t> num_nodes,
+                       const std::vector<Relation>& relations,
+                       const std::vector<int64_t>& num_edges) {
+  Graph graph = Graph::Adopt(std::move(num_nodes), relations);
+  graph.data_->whole = false;
+  for (size_t type = 0; type < relations.size(); ++type) {
+    Graph::Data::Stored& stored = graph.data_->relations[type];
+    stored.relation.in_edges.num_rows = relations[type].in_edges.num_rows;
+    stored.num_edges = num_edges[type];
+  }
+  return graph;
+}
+
+bool GraphPart::IsWhole(const Graph& graph) { return graph.data_->whole; }
+
+const Csr& GraphPart::Rows(const Graph& graph, int edge_type) {
+  Graph::Data::Stored& stored = graph.data_->stored(edge_type);
+  const Csr& csr = stored.relation.in_edges;
+  if (!stored.checked) {
+    Lane lane;
+    CheckCsr(lane, csr);
+    if (csr.edge_ids) {
+      CheckIds(lane, "edge_ids", csr.edge_ids, csr.indices.rows(), "edges");
+    }
+    stored.checked = true;
+  }
+  return csr;
+}
+
+}  // namespace detail
 }  // namespace graph

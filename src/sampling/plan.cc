@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "sampling/graph_part.h"
+
 namespace graph::detail {
 namespace {
 
@@ -64,7 +66,8 @@ void CheckTimeOptions(Plan& plan) {
     check(time.node_times[type], plan.graph.num_nodes(type));
   }
   for (int type = 0; type < plan.graph.num_edge_types(); ++type) {
-    check(time.edge_times[type], plan.graph.num_edges(type));
+    check(time.edge_times[type],
+          GraphPart::Rows(plan.graph, type).indices.rows());
   }
   const auto* whole = std::get_if<int64_t>(&time.window);
   const auto* real = std::get_if<double>(&time.window);
@@ -83,7 +86,7 @@ Adjacency AdjacencyOf(const Graph& graph, int type, Direction direction) {
   Adjacency adjacency =
       direction == Direction::kIn
           ? Adjacency{graph.dst_type(type), graph.src_type(type),
-                      graph.in_edges(type)}
+                      GraphPart::Rows(graph, type)}
           : Adjacency{graph.src_type(type), graph.dst_type(type),
                       graph.out_edges(type)};
   if (graph.num_edges(type) < UINT32_MAX) return adjacency;

@@ -42,6 +42,8 @@ void IndexWeights(Adjacency& adjacency, const Array& weights,
 void CheckTimes(std::string_view name, const Array& times, int64_t count,
                 bool floats);
 
+class FetchedRows;
+
 struct WalkPlan {
   int64_t length;
   std::vector<int> metapath;
@@ -57,6 +59,8 @@ struct Plan {
   bool temporal = false;
   bool float_times = false;
   Device device = {};
+  /// On a shard: where strict negatives look for the graph's edges.
+  FetchedRows* fetched = nullptr;
 
   int num_hops() const { return static_cast<int>(options.fanouts.size()); }
   int num_node_types() const { return graph.num_node_types(); }
@@ -65,6 +69,10 @@ struct Plan {
   /// Calls `visit` with each array that a driver reads.
   void ForEachArray(const std::function<void(Array&)>& visit);
 };
+
+/// For each edge type, the rows' slots that `edges` name: see Rows::excluded.
+std::vector<Array> ExcludedSlots(const Plan& plan,
+                                 const std::vector<ExcludedEdge>& edges);
 
 Plan PlanNeighbors(const Graph& graph, NeighborOptions options);
 Plan PlanWalks(const Graph& graph, WalkOptions options);

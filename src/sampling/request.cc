@@ -64,6 +64,8 @@ void FindSlots(const Plan& plan, const ExcludedEdge& edge,
   });
 }
 
+}  // namespace
+
 std::vector<Array> ExcludedSlots(const Plan& plan,
                                  const std::vector<ExcludedEdge>& edges) {
   std::vector<std::vector<int64_t>> slots(plan.num_edge_types());
@@ -79,8 +81,6 @@ std::vector<Array> ExcludedSlots(const Plan& plan,
   }
   return arrays;
 }
-
-}  // namespace
 
 TimeRange RangeAt(const Plan& plan, int64_t time) {
   const TimeOptions& options = plan.options.time;

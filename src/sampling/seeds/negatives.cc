@@ -6,15 +6,12 @@
 #include <cmath>
 
 #include "array/kernels.h"
+#include "sampling/graph_part.h"
 
 namespace graph::detail {
 namespace {
 
 constexpr int kTries = 256;
-
-Span<const int64_t> RowBounds(const Csr& csr, int64_t row) {
-  return View(csr.indptr).subspan(row, 2);
-}
 
 // Draws from [0, count) in proportion to `mass_of`; -1 if all masses are zero.
 template <typename MassOf>
@@ -92,7 +89,8 @@ class NegativeSampler::End {
 
 NegativeSampler::NegativeSampler(const Graph& graph, const LinkGroup& group,
                                  bool strict)
-    : src_type_(graph.src_type(group.edge_type)),
+    : edge_type_(group.edge_type),
+      src_type_(graph.src_type(group.edge_type)),
       dst_type_(graph.dst_type(group.edge_type)),
       src_weights_("src_weight", group.src_weights, graph.num_nodes(src_type_)),
       dst_weights_("dst_weight", group.dst_weights,
@@ -102,7 +100,9 @@ NegativeSampler::NegativeSampler(const Graph& graph, const LinkGroup& group,
   Csr links = CooToCsr(
       lane, {dst_weights_.size(), src_weights_.size(), group.dst, group.src});
   links.edge_ids = {};
-  true_edges_ = {graph.in_edges(group.edge_type), links};
+  true_edges_ = {links};
+  if (GraphPart::IsWhole(graph))
+    true_edges_.push_back(graph.in_edges(edge_type_));
 }
 
 NegativeSampler::Pair NegativeSampler::Draw(const Plan& plan, Key key,
@@ -113,45 +113,58 @@ NegativeSampler::Pair NegativeSampler::Draw(const Plan& plan, Key key,
   for (uint64_t attempt = 0; attempt < kTries; ++attempt) {
     const int64_t u = sources.Propose(key.With(2 * attempt));
     const int64_t v = destinations.Propose(key.With(2 * attempt + 1));
-    if (sources.Weight(u) > 0 && destinations.Weight(v) > 0 && !IsTrue(u, v)) {
+    if (sources.Weight(u) > 0 && destinations.Weight(v) > 0 &&
+        !IsTrue(plan, u, v)) {
       return {u, v};
     }
   }
-  return DrawExactly(key.With(uint64_t{2} * kTries), sources, destinations);
+  return DrawExactly(plan, key.With(uint64_t{2} * kTries), sources,
+                     destinations);
 }
 
-bool NegativeSampler::IsTrue(int64_t src, int64_t dst) const {
-  return std::ranges::any_of(true_edges_, [&](const Csr& csr) {
-    const auto bounds = RowBounds(csr, dst);
-    return DispatchIds(csr.indices, [&](auto ids) {
-      const auto row = ids.subspan(bounds[0], bounds[1] - bounds[0]);
-      return std::find(row.begin(), row.end(), src) != row.end();
-    });
-  });
-}
-
-std::vector<int64_t> NegativeSampler::TrueSources(int64_t dst) const {
-  std::vector<int64_t> found;
+template <typename Visit>
+void NegativeSampler::ForEachTrueRow(const Plan& plan, int64_t dst,
+                                     Visit visit) const {
   for (const Csr& csr : true_edges_) {
-    const auto bounds = RowBounds(csr, dst);
-    const Ids indices(csr.indices);
-    for (int64_t at = bounds[0]; at < bounds[1]; ++at) {
-      found.push_back(indices[at]);
-    }
+    const auto bounds = View(csr.indptr).subspan(dst, 2);
+    DispatchIds(csr.indices, [&](auto ids) {
+      visit(ids.subspan(bounds[0], bounds[1] - bounds[0]));
+    });
   }
+  if (plan.fetched != nullptr && !true_edges_.empty()) {
+    visit(plan.fetched->Sources(edge_type_, dst));
+  }
+}
+
+bool NegativeSampler::IsTrue(const Plan& plan, int64_t src, int64_t dst) const {
+  bool found = false;
+  ForEachTrueRow(plan, dst, [&](auto row) {
+    found = found || std::find(row.begin(), row.end(), src) != row.end();
+  });
+  return found;
+}
+
+std::vector<int64_t> NegativeSampler::TrueSources(const Plan& plan,
+                                                  int64_t dst) const {
+  std::vector<int64_t> found;
+  ForEachTrueRow(plan, dst, [&](auto row) {
+    found.insert(found.end(), row.begin(), row.end());
+  });
   std::sort(found.begin(), found.end());
   found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 
 NegativeSampler::Pair NegativeSampler::DrawExactly(
-    Key key, const End& sources, const End& destinations) const {
+    const Plan& plan, Key key, const End& sources,
+    const End& destinations) const {
   uint64_t all_sources = 0;
   for (int64_t u = 0; u < sources.size(); ++u) all_sources += sources.Weight(u);
   const int64_t dst =
       DrawByMass(key.With(0), destinations.size(), [&](int64_t v) {
+        if (destinations.Weight(v) == 0) return __uint128_t{0};
         uint64_t free = all_sources;
-        for (const int64_t u : TrueSources(v)) free -= sources.Weight(u);
+        for (const int64_t u : TrueSources(plan, v)) free -= sources.Weight(u);
         return static_cast<__uint128_t>(free) * destinations.Weight(v);
       });
   GRAPH_CHECK_ARG(
@@ -159,7 +172,7 @@ NegativeSampler::Pair NegativeSampler::DrawExactly(
       sources.fixed() >= 0 ? Join(" from node ", sources.fixed()) : "",
       ": every pair that weights and times allow is a true edge; turn strict "
       "off to allow those");
-  const std::vector<int64_t> taken = TrueSources(dst);
+  const std::vector<int64_t> taken = TrueSources(plan, dst);
   const int64_t src = DrawByMass(key.With(1), sources.size(), [&](int64_t u) {
     return std::binary_search(taken.begin(), taken.end(), u)
                ? 0

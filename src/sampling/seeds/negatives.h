@@ -39,14 +39,18 @@ class NegativeSampler {
  private:
   class End;
 
-  bool IsTrue(int64_t src, int64_t dst) const;
+  /// Calls `visit` with each list of sources of true edges into `dst`.
+  template <typename Visit>
+  void ForEachTrueRow(const Plan& plan, int64_t dst, Visit visit) const;
+  bool IsTrue(const Plan& plan, int64_t src, int64_t dst) const;
   /// The distinct sources of the true edges into `dst`, in order.
-  std::vector<int64_t> TrueSources(int64_t dst) const;
-  Pair DrawExactly(Key key, const End& sources, const End& destinations) const;
+  std::vector<int64_t> TrueSources(const Plan& plan, int64_t dst) const;
+  Pair DrawExactly(const Plan& plan, Key key, const End& sources,
+                   const End& destinations) const;
 
-  int src_type_, dst_type_;
+  int edge_type_, src_type_, dst_type_;
   NodeWeights src_weights_, dst_weights_;
-  std::vector<Csr> true_edges_;  // The graph's, then the group's; or none.
+  std::vector<Csr> true_edges_;  // The group's, and a whole graph's; or none.
 };
 
 }  // namespace graph::detail

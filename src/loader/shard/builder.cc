@@ -1,0 +1,210 @@
+#include "loader/shard/builder.h"
+
+#include <utility>
+
+namespace graph::detail {
+
+ShardBuilder::ShardBuilder(std::shared_ptr<const Shard> shard, SeedSource seeds,
+                           LoaderOptions options)
+    : shard_(std::move(shard)),
+      seeds_(std::move(seeds)),
+      options_(std::move(options)),
+      lane_({Device(), nullptr, options_.allocator}) {}
+
+int64_t ShardBuilder::num_batches() const {
+  return EpochOrder(seeds_.source().Size(options_.batch_size), options_, {})
+      .num_batches();
+}
+
+void ShardBuilder::Update(const Sampler& sampler,
+                          std::vector<ShardTables> tables) {
+  GRAPH_CHECK_ARG(
+      sampler.plan()->options.subgraph == SubgraphKind::kDirectional,
+      "a shard gives the picked edges only; use subgraph 'directional'");
+  for (const ShardTables& some : tables) CheckTables(*shard_, some);
+  expansion_.reset();
+  fetches_.clear();
+  plan_ = *sampler.plan();
+  plan_->fetched = &fetched_;
+  tables_ = std::move(tables);
+}
+
+void ShardBuilder::BeginEpoch(const Schedule& schedule) {
+  order_.emplace(seeds_.source().Size(options_.batch_size), options_, schedule);
+  key_ = {options_.random_seed, schedule.epoch};
+}
+
+void ShardBuilder::BeginBatch(int64_t nth) {
+  batch_ = {};
+  batch_.index = key_.index = order_.value().IndexOf(nth);
+  fetched_ = {};
+  stage_ = Stage::kSeeds;
+}
+
+Parcels ShardBuilder::Ask() {
+  std::vector<Message> questions(shard_->num_ranks());
+  if (stage_ == Stage::kSeeds) AskForSeeds(questions);
+  if (stage_ == Stage::kHops) AskForHop(questions);
+  if (stage_ == Stage::kTables) AskForTables(questions);
+  std::vector<Parcel> parcels(questions.size());
+  for (size_t rank = 0; rank < parcels.size(); ++rank) {
+    parcels[rank].message = std::move(questions[rank]);
+  }
+  return Pack(lane_, parcels);
+}
+
+bool ShardBuilder::has_more() const {
+  return stage_ == Stage::kSeeds ||
+         (stage_ == Stage::kHops &&
+          (expansion_.value().hops_left() > 1 || !tables_.empty()));
+}
+
+int ShardBuilder::OwnerOf(FetchedRows::Name row) const {
+  const Ids places = shard_->places(shard_->graph().dst_type(row.first));
+  return shard_->Unpack(places[row.second]).owner;
+}
+
+void ShardBuilder::AskForSeeds(std::vector<Message>& questions) {
+  StageTimer timer(lane_, "seeds", counters_.seeds);
+  const std::vector<int64_t> positions = order_.value().Positions(key_.index);
+  Drawn drawn = seeds_.source().Draw(plan_.value(), SpanOf(positions), key_);
+  timer.Finish();
+  wanted_ = fetched_.TakeWanted();
+  if (!wanted_.empty()) {
+    std::vector<std::vector<int64_t>> rows(questions.size());
+    for (const FetchedRows::Name& row : wanted_) {
+      auto& list = rows[OwnerOf(row)];
+      list.insert(list.end(), {row.first, row.second});
+    }
+    for (size_t rank = 0; rank < rows.size(); ++rank) {
+      questions[rank].Put(static_cast<int>(stage_));
+      questions[rank].PutList(SpanOf(rows[rank]));
+    }
+    return;
+  }
+  batch_.input_ids = std::move(drawn.input_ids);
+  batch_.label_index = std::move(drawn.label_index);
+  std::vector<bool> locate(shard_->graph().num_edge_types());
+  for (const ShardTables& tables : tables_) {
+    if (tables.on_edges) locate[tables.type] = true;
+  }
+  expansion_.emplace(lane_, *shard_, plan_.value(), std::move(drawn.seeds),
+                     key_, std::move(locate));
+  stage_ = Stage::kHops;
+}
+
+void ShardBuilder::AskForHop(std::vector<Message>& questions) {
+  StageTimer timer(lane_, "sample", counters_.sample);
+  ShardExpansion& expansion = expansion_.value();
+  if (expansion.hops_left() > 0) {
+    for (Message& question : questions) question.Put(static_cast<int>(stage_));
+    expansion.Ask(questions);
+  } else {
+    batch_.subgraph = expansion.Finish();
+    stage_ = Stage::kTables;
+  }
+  timer.Finish();
+}
+
+void ShardBuilder::AskForTables(std::vector<Message>& questions) {
+  StageTimer timer(lane_, "gather", counters_.gather);
+  for (Message& question : questions) question.Put(static_cast<int>(stage_));
+  fetches_.clear();
+  for (const ShardTables& tables : tables_) {
+    if (tables.on_edges) {
+      fetches_.emplace_back(*shard_, tables,
+                            expansion_.value().edge_places(tables.type));
+    } else {
+      const auto ids = View(batch_.subgraph.nodes[tables.type].ids);
+      const Ids all = shard_->places(tables.type);
+      const Scratch<int64_t> places(lane_, "places", ids.size());
+      for (int64_t i = 0; i < ids.size(); ++i) places.span()[i] = all[ids[i]];
+      fetches_.emplace_back(*shard_, tables, places.span());
+    }
+    fetches_.back().Ask(questions);
+    if (tables.hot_rows == 0) continue;
+    counters_.cache_lookups += fetches_.back().num_remote();
+    cache_hits_ += fetches_.back().num_cached();
+  }
+  timer.Finish();
+}
+
+Parcels ShardBuilder::Answer(const Parcels& questions) {
+  std::vector<Parcel> answers;
+  for (MessageReader& question : Unpack(questions)) {
+    AnswerOne(question, answers.emplace_back());
+  }
+  StageTimer timer(lane_, "gather", counters_.gather);
+  Parcels packed = Pack(lane_, answers);
+  timer.Finish();
+  return packed;
+}
+
+void ShardBuilder::AnswerOne(MessageReader& question, Parcel& answer) {
+  if (question.empty()) return;
+  const auto stage = static_cast<Stage>(question.Take());
+  if (stage == Stage::kSeeds) return AnswerForSeeds(question, answer.message);
+  if (stage == Stage::kHops) {
+    StageTimer timer(lane_, "sample", counters_.sample);
+    AnswerHop(lane_, *shard_, plan_.value(), question, answer.message);
+    return timer.Finish();
+  }
+  for (const ShardTables& tables : tables_) {
+    RowFetch::Answer(lane_, tables, question, answer);
+  }
+}
+
+void ShardBuilder::AnswerForSeeds(MessageReader& question,
+                                  Message& answer) const {
+  const Graph& graph = shard_->graph();
+  for (MessageReader rows(question.TakeList()); !rows.empty();) {
+    const auto type = static_cast<int>(rows.Take());
+    const Csr& csr = GraphPart::Rows(graph, type);
+    const int64_t row = shard_->RowOf(graph.dst_type(type), rows.Take());
+    const auto bounds = View(csr.indptr).subspan(row, 2);
+    const Ids sources(csr.indices);
+    answer.Put(bounds[1] - bounds[0]);
+    for (int64_t at = bounds[0]; at < bounds[1]; ++at) answer.Put(sources[at]);
+  }
+}
+
+void ShardBuilder::Hear(const Parcels& answers) {
+  std::vector<MessageReader> readers = Unpack(answers);
+  if (stage_ == Stage::kSeeds) {
+    for (const FetchedRows::Name& row : wanted_) {
+      fetched_.Add(row, readers[OwnerOf(row)].TakeList());
+    }
+  } else if (stage_ == Stage::kHops) {
+    StageTimer timer(lane_, "sample", counters_.sample);
+    expansion_.value().Hear(readers);
+    timer.Finish();
+  } else if (stage_ == Stage::kTables) {
+    StageTimer timer(lane_, "gather", counters_.gather);
+    for (const RowFetch& fetch : fetches_) {
+      for (Array& rows : fetch.Hear(lane_, readers)) {
+        batch_.features.push_back(std::move(rows));
+      }
+    }
+    timer.Finish();
+    stage_ = Stage::kDone;
+  }
+}
+
+Batch ShardBuilder::TakeBatch() {
+  // Without tables, no round follows the last hop.
+  if (stage_ == Stage::kHops) batch_.subgraph = expansion_.value().Finish();
+  stage_ = Stage::kDone;
+  if (IsChecked()) CheckSubgraph(lane_, plan_.value(), batch_.subgraph);
+  ++counters_.batches;
+  return std::exchange(batch_, {});
+}
+
+LoaderStats ShardBuilder::Stats() const {
+  LoaderStats stats{counters_.batches, counters_.seeds, counters_.sample,
+                    counters_.gather};
+  stats.cache_lookups = counters_.cache_lookups;
+  stats.cache_hits = cache_hits_;
+  return stats;
+}
+
+}  // namespace graph::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "loader/order.h"
+#include "loader/shard/tables.h"
+#include "loader/worker.h"
+#include "sampling/graph_part.h"
+
+namespace graph::detail {
+
+/// Builds one rank's batches of a partitioned graph, and serves the other
+/// ranks meanwhile. It has no transport: the caller runs rounds on all ranks,
+///
+///     Hear(exchange(Answer(exchange(Ask()))))
+///
+/// until none has more to ask. Questions say what they are, so the ranks need
+/// not be at the same stage. One thread at a time may use it, Stats aside.
+class ShardBuilder {
+ public:
+  /// `seeds` are made for the shard's graph.
+  ShardBuilder(std::shared_ptr<const Shard> shard, SeedSource seeds,
+               LoaderOptions options);
+
+  int64_t num_batches() const;
+  /// Features come out in the order of `tables`.
+  /// @throws std::invalid_argument for a sampler that needs the whole graph.
+  void Update(const Sampler& sampler, std::vector<ShardTables> tables);
+  void BeginEpoch(const Schedule& schedule);
+
+  /// Starts the nth batch of the schedule.
+  void BeginBatch(int64_t nth);
+  Parcels Ask();
+  /// Whether another round must follow that of the last Ask.
+  bool has_more() const;
+  Parcels Answer(const Parcels& questions);
+  void Hear(const Parcels& answers);
+  Batch TakeBatch();
+
+  Parcels Inbox(std::vector<int64_t> sizes) {
+    return NewParcels(lane_, std::move(sizes));
+  }
+  LoaderStats Stats() const;
+
+ private:
+  enum class Stage { kDone, kSeeds, kHops, kTables };
+
+  // Each asks for its stage, or finds nothing to ask and moves on.
+  void AskForSeeds(std::vector<Message>& questions);
+  void AskForHop(std::vector<Message>& questions);
+  void AskForTables(std::vector<Message>& questions);
+  void AnswerOne(MessageReader& question, Parcel& answer);
+  void AnswerForSeeds(MessageReader& question, Message& answer) const;
+  int OwnerOf(FetchedRows::Name row) const;
+
+  const std::shared_ptr<const Shard> shard_;
+  const SeedSource seeds_;
+  const LoaderOptions options_;
+  Counters counters_;
+  std::atomic<int64_t> cache_hits_ = 0;
+  Lane lane_;
+  std::optional<Plan> plan_;
+  std::vector<ShardTables> tables_;
+  std::optional<EpochOrder> order_;
+
+  Stage stage_ = Stage::kDone;
+  BatchKey key_;
+  FetchedRows fetched_;
+  std::set<FetchedRows::Name> wanted_;
+  std::optional<ShardExpansion> expansion_;
+  std::vector<RowFetch> fetches_;
+  Batch batch_;
+};
+
+}  // namespace graph::detail

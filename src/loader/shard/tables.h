@@ -1,0 +1,53 @@
+// Features across ranks: each row of a batch is our own, in our cache, or sent
+// by its owner.
+#pragma once
+
+#include <vector>
+
+#include "loader/shard/parcels.h"
+#include "sampling/shard/hops.h"
+
+namespace graph::detail {
+
+/// The tables of one node type, or of one edge type.
+struct ShardTables {
+  int type = 0;
+  bool on_edges = false;
+  std::vector<Array> own = {};
+  /// Nodes are stored hottest first, so a cache needs no index: for each table
+  /// it has the first `hot_rows` of every other rank, in order of rank.
+  int64_t hot_rows = 0;
+  std::vector<Array> cached = {};
+};
+
+/// @throws std::invalid_argument if the tables do not fit the shard.
+void CheckTables(const Shard& shard, const ShardTables& tables);
+
+/// One batch's rows of the tables of one type.
+class RowFetch {
+ public:
+  /// `places` are packed, one for each row of the batch.
+  RowFetch(const Shard& shard, const ShardTables& tables,
+           Span<const int64_t> places);
+
+  /// How many rows are not our own, and how many of those the cache has.
+  int64_t num_remote() const;
+  int64_t num_cached() const { return std::ssize(rows_.back()); }
+
+  void Ask(std::vector<Message>& questions) const;
+  /// The owner's side.
+  static void Answer(Lane& lane, const ShardTables& tables,
+                     MessageReader& question, Parcel& answer);
+  /// Returns the batch's rows of each table.
+  std::vector<Array> Hear(Lane& lane,
+                          std::vector<MessageReader>& answers) const;
+
+ private:
+  const ShardTables& tables_;
+  int rank_;
+  // A source is a rank, or after the last of them, the cache.
+  std::vector<int> sources_;                // For each row of the batch.
+  std::vector<std::vector<int64_t>> rows_;  // For each source.
+};
+
+}  // namespace graph::detail

@@ -1,0 +1,55 @@
+#include "sampling/cpu/reached.h"
+
+namespace graph::detail {
+
+Reached::Reached(Lane& lane, const Plan& plan, const Request& request,
+                 std::vector<std::unique_ptr<NodeSet>>& sets)
+    : lane_(lane),
+      plan_(plan),
+      sets_(sets),
+      frontiers_(plan.num_node_types()),
+      nodes_(plan.num_node_types()) {
+  sets.resize(plan.num_node_types());
+  const int64_t trees = plan.options.disjoint ? request.num_roots : 1;
+  for (int type = 0; type < plan.num_node_types(); ++type) {
+    NodeSet::Reset(lane, sets[type], trees * plan.graph.num_nodes(type));
+    set(type).AddSeeds(lane, View(request.codes[type]));
+  }
+  Advance();
+}
+
+Span<const int64_t> Reached::frontier(int type) const {
+  const auto [begin, end] = frontiers_[type];
+  return set(type).codes().subspan(begin, end - begin);
+}
+
+void Reached::Advance() {
+  for (int type = 0; type < plan_.num_node_types(); ++type) {
+    Frontier& frontier = frontiers_[type];
+    nodes_[type].per_hop.push_back(set(type).size() - frontier.end);
+    frontier = {plan_.options.blocks ? 0 : frontier.end, set(type).size()};
+  }
+}
+
+std::vector<Subgraph::Nodes> Reached::Finish() && {
+  for (int type = 0; type < plan_.num_node_types(); ++type) {
+    const auto codes = set(type).codes();
+    Subgraph::Nodes& nodes = nodes_[type];
+    NewNodes(lane_, plan_, codes.size(), nodes);
+    const auto ids = View(nodes.ids);
+    if (!nodes.roots) {
+      CopyItems(lane_, codes, ids);
+      continue;
+    }
+    const NodeCodec codec(plan_, type);
+    const auto roots = View(nodes.roots);
+    for (int64_t i = 0; i < codes.size(); ++i) {
+      const int64_t code = codes[i];
+      roots[i] = codec.Root(code);
+      ids[i] = codec.Node(code);
+    }
+  }
+  return std::move(nodes_);
+}
+
+}  // namespace graph::detail

@@ -1,0 +1,124 @@
+#include <utility>
+
+#include "sampling/shard/hops.h"
+
+namespace graph::detail {
+namespace {
+
+using NodeSets = std::vector<std::unique_ptr<NodeSet>>;
+
+// Moves the first `count` words of `from` to the end of `to`.
+void Shift(MessageReader& from, int64_t count, std::vector<int64_t>& to) {
+  const auto words = from.Take(count);
+  to.insert(to.end(), words.begin(), words.end());
+}
+
+}  // namespace
+
+ShardExpansion::ShardExpansion(Lane& lane, const Shard& shard, const Plan& plan,
+                               Seeds seeds, BatchKey key,
+                               std::vector<bool> locate)
+    : lane_(lane),
+      shard_(shard),
+      plan_(plan),
+      excluded_(std::exchange(seeds.excluded, {})),
+      locate_(std::move(locate)),
+      request_(MakeRequest(plan, seeds, key)),
+      reached_(lane, plan, request_, lane.state<NodeSets>()),
+      owners_(plan.num_node_types()),
+      edges_(plan.num_edge_types()) {}
+
+void ShardExpansion::Ask(std::vector<Message>& questions) {
+  std::vector<std::vector<int64_t>> excluded(questions.size());
+  for (const auto& [type, src, dst, id] : excluded_) {
+    const Ids places = shard_.places(plan_.edges[type].row_type);
+    auto& list = excluded[shard_.Unpack(places[dst]).owner];
+    list.insert(list.end(), {type, src, dst, id});
+  }
+  for (size_t rank = 0; rank < questions.size(); ++rank) {
+    Message& question = questions[rank];
+    question.Put(static_cast<int64_t>(request_.key.random_seed));
+    question.Put(request_.key.epoch);
+    question.Put(request_.key.index);
+    question.Put(hop_);
+    question.PutList(View(request_.root_times));
+    question.PutList(SpanOf(excluded[rank]));
+    for (const bool wanted : locate_) question.Put(wanted);
+  }
+  for (int type = 0; type < plan_.num_node_types(); ++type) {
+    AskOfNodes(type, questions);
+  }
+}
+
+void ShardExpansion::AskOfNodes(int type, std::vector<Message>& questions) {
+  const auto frontier = reached_.frontier(type);
+  const NodeCodec codec(plan_, type);
+  const Ids places = shard_.places(type);
+  std::vector<int>& owners = owners_[type];
+  owners.resize(frontier.size());
+  for (int64_t i = 0; i < frontier.size(); ++i) {
+    owners[i] = shard_.Unpack(places[codec.Node(frontier[i])]).owner;
+  }
+  std::vector<std::vector<int64_t>> codes(questions.size());
+  for (int64_t i = 0; i < frontier.size(); ++i) {
+    codes[owners[i]].push_back(frontier[i]);
+  }
+  for (size_t rank = 0; rank < questions.size(); ++rank) {
+    questions[rank].PutList(SpanOf(codes[rank]));
+  }
+}
+
+void ShardExpansion::Hear(std::vector<MessageReader>& answers) {
+  for (int type = 0; type < plan_.num_edge_types(); ++type) {
+    HearOfEdges(type, answers);
+  }
+  reached_.Advance();
+  ++hop_;
+  lane_.EndStage("relabel");
+}
+
+void ShardExpansion::HearOfEdges(int type,
+                                 std::vector<MessageReader>& answers) {
+  struct Picks {
+    MessageReader counts, neighbors, ids, places;
+  };
+  std::vector<Picks> picks;
+  for (MessageReader& answer : answers) {
+    const auto next = [&] { return MessageReader(answer.TakeList()); };
+    picks.push_back({next(), next(), next(), next()});
+  }
+  const Adjacency& adjacency = plan_.edges[type];
+  Edges& edges = edges_[type];
+  const int64_t before = std::ssize(edges.ids);
+  int64_t local = reached_.first_of_frontier(adjacency.row_type);
+  for (const int owner : owners_[adjacency.row_type]) {
+    Picks& from = picks[owner];
+    const int64_t count = from.counts.Take();
+    Shift(from.neighbors, count, edges.neighbors);
+    Shift(from.ids, count, edges.ids);
+    if (locate_[type]) Shift(from.places, count, edges.places);
+    edges.rows.insert(edges.rows.end(), count, local++);
+  }
+  CheckBatchSize(std::ssize(edges.ids));
+  const int64_t count = std::ssize(edges.ids) - before;
+  reached_.set(adjacency.neighbor_type)
+      .Relabel(lane_, SpanOf(edges.neighbors).subspan(before, count));
+  edges.per_hop.push_back(count);
+}
+
+Subgraph ShardExpansion::Finish() {
+  Subgraph subgraph;
+  subgraph.nodes = std::move(reached_).Finish();
+  for (Edges& edges : edges_) {
+    Subgraph::Edges& result = subgraph.edges.emplace_back();
+    const EdgeColumns to =
+        NewEdges(lane_, plan_, std::ssize(edges.ids), result);
+    CopyItems(lane_, SpanOf(edges.neighbors), to.neighbors);
+    CopyItems(lane_, SpanOf(edges.rows), to.rows);
+    CopyItems(lane_, SpanOf(edges.ids), to.ids);
+    result.per_hop = std::move(edges.per_hop);
+  }
+  return subgraph;
+}
+
+}  // namespace graph::detail

@@ -1,0 +1,123 @@
+#include "array/cpu/paged.h"
+#include "runtime/host_memory.h"
+#include "sampling/cpu/pick.h"
+#include "sampling/shard/hops.h"
+
+namespace graph::detail {
+namespace {
+
+constexpr int64_t kChunk = 1024;
+// A pick's columns here, in two messages, and in the batch.
+constexpr double kBytesPerPick = 128;
+
+// Nodes of one type that a rank asks about: by their own codes, which key the
+// picks, and by codes that have our row in place of the global id.
+struct Asked {
+  Span<const int64_t> codes;
+  std::vector<int64_t> held;
+};
+
+Asked ReadNodes(const Shard& shard, const Plan& plan, int type,
+                MessageReader& question) {
+  Asked asked{question.TakeList(), {}};
+  const NodeCodec codec(plan, type);
+  for (const int64_t code : asked.codes) {
+    asked.held.push_back(
+        codec.Code(codec.Root(code), shard.RowOf(type, codec.Node(code))));
+  }
+  return asked;
+}
+
+// The plan's edge ids are positions in our rows, so that is what these hold.
+std::vector<ExcludedEdge> ReadExcluded(const Shard& shard, const Plan& plan,
+                                       MessageReader list) {
+  std::vector<ExcludedEdge> excluded;
+  while (!list.empty()) {
+    const auto words = list.Take(4);
+    const auto type = static_cast<int>(words[0]);
+    const Adjacency& adjacency = plan.edges[type];
+    const int64_t row = shard.RowOf(adjacency.row_type, words[2]);
+    if (words[3] < 0) {
+      excluded.push_back({type, words[1], row});
+      continue;
+    }
+    const auto indptr = View(adjacency.csr.indptr);
+    const Shard::EdgeIds id_of = shard.edge_ids(type);
+    for (int64_t at = indptr[row]; at < indptr[row + 1]; ++at) {
+      if (id_of(row, at) == words[3]) {
+        excluded.push_back({type, words[1], row, at});
+      }
+    }
+  }
+  return excluded;
+}
+
+EdgeScratch Pick(Lane& lane, const Expansion& expansion, const Asked& asked,
+                 const Csr& csr, std::vector<int64_t>& counts) {
+  counts.assign(asked.codes.size(), 0);
+  if (expansion.fanout() == 0) return {};
+  const Scratch<Row> rows(lane, "rows", asked.codes.size());
+  const int64_t total = OpenRows(expansion, SpanOf(asked.held), rows.span());
+  CheckBatchSize(total);
+  RequireHostMemory(static_cast<double>(total) * kBytesPerPick, "the batch");
+  for (int64_t i = 0; i < rows.size(); ++i) counts[i] = rows.span()[i].count;
+
+  EdgeScratch picks(lane, total);
+  EdgeColumns out = picks.columns();
+  std::vector<uint32_t> offsets;
+  expansion.WithRule([&](auto rule) {
+    for (int64_t row = 0; !out.ids.empty();) {
+      const auto [next, made] =
+          PickRows(expansion, rule, asked.codes, 0, rows.span(), row, kChunk,
+                   out, offsets);
+      const EdgeColumns chunk = out.subspan(0, made);
+      ReadAhead(csr.indices, chunk.ids);
+      ReadNeighbors(expansion.rows(), 0, rows.span(), chunk);
+      out = out.subspan(made, out.ids.size() - made);
+      row = next;
+    }
+  });
+  return picks;
+}
+
+}  // namespace
+
+void AnswerHop(Lane& lane, const Shard& shard, const Plan& plan,
+               MessageReader& question, Message& answer) {
+  Request request{{static_cast<uint64_t>(question.Take()), question.Take(),
+                   question.Take()}};
+  const auto hop = static_cast<int>(question.Take());
+  const auto times = question.TakeList();
+  request.root_times =
+      Array::Borrow(times.data(), {DType::kInt64, times.size()});
+  request.excluded = ExcludedSlots(
+      plan, ReadExcluded(shard, plan, MessageReader(question.TakeList())));
+  const auto locate = question.Take(plan.num_edge_types());
+  std::vector<Asked> nodes;
+  nodes.reserve(plan.num_node_types());
+  for (int type = 0; type < plan.num_node_types(); ++type) {
+    nodes.push_back(ReadNodes(shard, plan, type, question));
+  }
+
+  std::vector<int64_t> counts, ids;
+  for (int type = 0; type < plan.num_edge_types(); ++type) {
+    const Expansion expansion(plan, request, hop, type);
+    const Asked& asked = nodes[plan.edges[type].row_type];
+    const EdgeScratch picked =
+        Pick(lane, expansion, asked, plan.edges[type].csr, counts);
+    const EdgeColumns picks = picked.columns();
+    const Shard::EdgeIds id_of = shard.edge_ids(type);
+    ids.resize(picks.ids.size());
+    for (int64_t i = 0; i < picks.ids.size(); ++i) {
+      ids[i] = id_of(expansion.NodeOf(asked.held[picks.rows[i]]), picks.ids[i]);
+      picks.ids[i] = shard.Pack({shard.rank(), picks.ids[i]});
+    }
+    answer.PutList(SpanOf(counts));
+    answer.PutList(picks.neighbors);
+    answer.PutList(SpanOf(ids));
+    answer.PutList(locate[type] != 0 ? picks.ids : Span<int64_t>());
+  }
+  lane.EndStage("pick");
+}
+
+}  // namespace graph::detail
