@@ -4,16 +4,18 @@ from . import _core
 from . import dgl as dgl
 from . import pyg as pyg
 from ._batch import Batch, Block
+from ._distributed.partition import partition
+from ._distributed.shard import Shard
 from ._graph import Graph
 from ._info import info
 from ._links import Links
 from ._loader import DataLoader
+from ._opening import open_graph as open
 from ._placement import Placement
 from ._reading import join_nodes, read_edges, read_ogb
 from ._rows import gather_rows, scatter_rows
 from ._samplers import NeighborSampler, WalkSampler
 from ._seeds import Nodes
-from ._store.reader import open_store as open
 from ._subgraphs import Clusters, Saint
 from ._tables import borrow
 
@@ -30,12 +32,14 @@ __all__ = [
     "Nodes",
     "Placement",
     "Saint",
+    "Shard",
     "WalkSampler",
     "borrow",
     "gather_rows",
     "info",
     "join_nodes",
     "open",
+    "partition",
     "read_edges",
     "read_ogb",
     "scatter_rows",

@@ -77,6 +77,7 @@ class Batch(_Tensors):
         edge_label_time: The time of each column of `edge_label_index`.
         src_index, dst_pos_index, dst_neg_index: Triplets, with a row of negatives for each link.
         walks: A row of global ids for each seed.
+        is_padding: Whether this repeats a batch of the epoch, so that all ranks take a step.
     """
 
     n_id: Any
@@ -98,3 +99,4 @@ class Batch(_Tensors):
     dst_pos_index: Any = None
     dst_neg_index: Any = None
     walks: Any = None
+    is_padding: bool = False

@@ -69,7 +69,7 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "graphloader",
-        description="Convert, inspect and time graphs for GNN training.",
+        description="Convert, partition, inspect and time graphs for GNN training.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"graphloader {_core.VERSION}")
@@ -95,6 +95,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     convert.add_argument("--quiet", action="store_true", help="show no progress")
     _add_reading_options(convert)
+
+    partition = command("partition", "write one shard of a graph for each rank")
+    add = partition.add_argument
+    add("source", help="a store, an edge file or an OGB folder")
+    add("folder", help="a new or empty folder for the shards")
+    add("--ranks", type=_count, required=True, metavar="N", help="the world size")
+    add(
+        "--assignment",
+        action="append",
+        default=[],
+        metavar="[TYPE=]FILE",
+        help="each node's rank, one a line as METIS writes them, or as .npy; "
+        "one for each node type (default: by hash)",
+    )
+    add("--quiet", action="store_true", help="show no progress")
+    _add_reading_options(partition)
 
     info = command("info", "describe a graph or, without one, this installation")
     info.add_argument("source", nargs="?", help="a store, an edge file or an OGB folder")
@@ -185,10 +201,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _complain("warning", message)
-            if args.command == "convert":
-                report = _commands.convert(args, None if args.quiet else progress)
-            else:
-                report = {"info": _commands.info, "bench": _commands.bench}[args.command](args)
+            run = getattr(_commands, args.command)
+            report = run(args, None if args.quiet else progress) if "quiet" in args else run(args)
         progress.clear()
         print(json.dumps(report, indent=2) if args.json else "\n".join(_lines(report)), flush=True)
     except KeyboardInterrupt:

@@ -15,6 +15,8 @@ import numpy as np
 import torch
 
 from . import _info
+from ._distributed import layout
+from ._distributed.partition import MOST_RANKS, write_partition
 from ._graph import Graph
 from ._loader import DataLoader
 from ._samplers import NeighborSampler
@@ -80,6 +82,8 @@ def misuse(args: Namespace) -> str | None:
         return f"--verify applies to a store, not to this {kind}"
     if args.command == "bench" and not (args.batches and args.batch_size):
         return "--batches and --batch-size must be at least 1"
+    if args.command == "partition" and not 1 <= args.ranks <= MOST_RANKS:
+        return f"--ranks is {args.ranks}; use 1 to {MOST_RANKS}"
     return None
 
 
@@ -96,6 +100,11 @@ def _read(args: Namespace, work: Work) -> Draft:
 
 
 def _graph(args: Namespace, verify: bool = False) -> Graph:
+    for shard in layout.shards_in(Path(args.source))[:1]:
+        raise ValueError(
+            f"{args.source} is a partition; name the store that it was made from, "
+            f"or to inspect one shard, {shard}"
+        )
     if _kind(args.source) == "store" or not Path(args.source).exists():
         return open_store(args.source, verify=verify)
     from ._files import build
@@ -103,7 +112,7 @@ def _graph(args: Namespace, verify: bool = False) -> Graph:
     return build.build(partial(_read, args), None)
 
 
-def _node_data(argument: str) -> tuple[str | None, str]:
+def _named_file(argument: str) -> tuple[str | None, str]:
     name, equals, path = argument.partition("=")
     name, path = (name, path) if equals and not Path(argument).exists() else ("", argument)
     Path(path).stat()  # Better now than after the edges are read.
@@ -114,7 +123,7 @@ def convert(args: Namespace, progress: Progress | None) -> Report:
     from ._files import build, nodes
     from ._files.options import TextOptions
 
-    joins = [_node_data(argument) for argument in args.ndata]
+    joins = [_named_file(argument) for argument in args.ndata]
 
     def read(work: Work) -> Draft:
         draft = _read(args, work)
@@ -132,6 +141,32 @@ def convert(args: Namespace, progress: Progress | None) -> Report:
     start = time.perf_counter()
     graph = build.build(read, args.store, progress)
     return {"store": args.store, "seconds": time.perf_counter() - start} | _describe(graph, None)
+
+
+def _read_assignment(path: str) -> Any:
+    try:
+        if path.endswith(".npy"):
+            return np.load(path)
+        return np.loadtxt(path, np.int64, encoding="utf-8-sig", ndmin=1)
+    except (ValueError, EOFError) as error:
+        raise ValueError(
+            f"--assignment {path}: {error}; give a .npy array, or UTF-8 text with a rank on each "
+            "line and no header"
+        ) from None
+
+
+def partition(args: Namespace, progress: Progress | None) -> Report:
+    files = dict(map(_named_file, args.assignment))
+    if len(files) < len(args.assignment) or (None in files and len(files) > 1):
+        raise ValueError("--assignment is given twice; for a typed graph, give TYPE=FILE for each")
+    owners = {name: _read_assignment(path) for name, path in files.items()}
+    start, graph = time.perf_counter(), _graph(args)
+    if None in owners and graph.node_types:
+        raise ValueError(f"the graph is typed; give --assignment TYPE=FILE for {graph.node_types}")
+    shards = write_partition(
+        graph, args.folder, args.ranks, owners.get(None, owners or None), progress
+    )
+    return {"folder": args.folder, "seconds": time.perf_counter() - start, "shards": shards}
 
 
 def info(args: Namespace) -> Report:

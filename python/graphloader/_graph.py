@@ -42,6 +42,8 @@ class Graph:
     _edge_tables: list[Tables]
     _arrays: list[Csc] | None
     _bound_samplers: weakref.WeakKeyDictionary[Any, Any]
+    _fingerprint: int | None = None
+    _partition_id: int | None = None
 
     def __init__(self) -> None:
         raise TypeError("make a Graph with Graph.from_edges or Graph.from_csc")
@@ -110,6 +112,16 @@ class Graph:
 
     def _counts(self) -> list[int]:
         return [self._native.num_nodes(number) for number in range(len(self._schema.nodes))]
+
+    def _settings(self) -> dict[str, Any]:
+        if self._fingerprint is None:
+            self._fingerprint = self._native.fingerprint()
+        return {
+            "types": [self.node_types, self.edge_types] if self.node_types else None,
+            "num_nodes": self.num_nodes,
+            "num_edges": self.num_edges,
+            "checksum": f"{self._fingerprint:016x}",
+        }
 
     def __reduce__(self) -> Any:
         rebuilt = ("_schema", "_native", "_arrays", "_bound_samplers")

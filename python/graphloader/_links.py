@@ -7,7 +7,6 @@ import torch
 
 from . import _core
 from ._batch import Batch
-from ._graph import Graph
 from ._inputs import as_float, as_ids, as_numbers, as_pairs, as_tensor, choose
 from ._native import ABSENT, Loans, to_tensor
 from ._samplers import WalkSampler
@@ -87,6 +86,10 @@ class Links(Seeds):
         counts = each(self._pairs, lambda pair: len(pair[0]))
         return f"Links(pairs={counts}, negatives={self._negatives}, triplets={self._triplets})"
 
+    def _settings(self) -> dict[str, Any]:
+        names = "pairs time negatives triplets src_weight dst_weight strict exclude sort"
+        return {name: getattr(self, f"_{name}") for name in names.split()}
+
     def _bind(self, target: Target) -> BoundSeeds:
         graph, types = target.graph, target.graph._schema.edges
         pairs = types.split("pairs", self._pairs)
@@ -104,7 +107,7 @@ class Links(Seeds):
                     f"give a row for each of the {len(src)} links"
                 )
             time = lend(target.times(times[number]))
-            exclusions = self._exclusions(graph, number, src, dst, lend)
+            exclusions = self._exclusions(target, number, src, dst, lend)
             weights = lend(src_weights[number]), lend(dst_weights[number])
             groups.append(_core.LinkGroup(lend(src), lend(dst), number, time, exclusions, *weights))
         mode = _core.NegativeMode.triplet if self._triplets else _core.NegativeMode.binary
@@ -142,9 +145,9 @@ class Links(Seeds):
                 )
 
     def _exclusions(
-        self, graph: Graph, number: int, src: torch.Tensor, dst: torch.Tensor, lend: Loans
+        self, target: Target, number: int, src: torch.Tensor, dst: torch.Tensor, lend: Loans
     ) -> list[Any]:
-        schema = graph._schema
+        schema = target.graph._schema
         if self._exclude is None:
             return []
         if not isinstance(self._exclude, str):
@@ -152,7 +155,7 @@ class Links(Seeds):
             return [
                 exclusion
                 for other, rows in schema.edges.split("exclude", own).items()
-                for exclusion in _by_id(graph, other, rows, lend)
+                for exclusion in _by_id(target, other, rows, lend)
             ]
         exclusions = [_core.Exclusion(number, lend(src), lend(dst), ABSENT)]
         if _EXCLUSIONS[self._exclude]:
@@ -189,10 +192,13 @@ class Links(Seeds):
         return fields
 
 
-def _by_id(graph: Graph, number: int, rows: list[torch.Tensor], lend: Loans) -> list[Any]:
-    src, dst = graph._edges(number)
-    for ids in rows:
-        outside = ids[(ids < 0) | (ids >= len(src))]
-        if len(outside):
-            raise IndexError(f"exclude holds {int(outside[0])}; use edge ids below {len(src)}")
-    return [_core.Exclusion(number, lend(src[ids]), lend(dst[ids]), lend(ids)) for ids in rows]
+def _by_id(target: Target, number: int, rows: list[torch.Tensor], lend: Loans) -> list[Any]:
+    if not rows:
+        return []
+    ids, count = torch.cat(rows), target.graph._native.num_edges(number)
+    outside = ids[(ids < 0) | (ids >= count)]
+    if len(outside):
+        raise IndexError(f"exclude holds {int(outside[0])}; use edge ids below {count}")
+    sizes = list(map(len, rows))
+    columns = [column.split(sizes) for column in (*target.ends(number, ids), ids)]
+    return [_core.Exclusion(number, *map(lend, row)) for row in zip(*columns, strict=True)]

@@ -1,27 +1,31 @@
 """The data loader."""
 
-import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import torch
 
-from . import _core
+from . import _state
 from ._batch import Batch
-from ._features import Gathered, assemble, by_table, copy_names, select
+from ._distributed.channel import Channel, as_timeout
+from ._distributed.engine import ShardEngine
+from ._distributed.shard import Shard
+from ._engine import Engine, ProcessLock
+from ._features import copy_names
 from ._graph import Graph
 from ._inputs import INT32_MAX, INT64_MAX, as_int, require
-from ._iterator import EpochIterator, Schedule
-from ._native import ALLOCATOR, current_stream, native_device, resolve_device
-from ._placement import PLACES, Placement
+from ._iterator import EpochIterator
+from ._native import resolve_device
+from ._placement import Placement
+from ._recipe import Recipe
 from ._samplers import NeighborSampler, WalkSampler
-from ._seeds import BoundSeeds, Nodes, Seeds, Target
+from ._schedule import Order, Schedule, count_steps
+from ._seeds import Nodes, Seeds
 from ._shutdown import exits_cleanly
-from ._stats import Stopwatch, report
-
-# What `_connect` makes, and a pickle therefore leaves out.
-_NATIVE_STATE = ("_bound", "_native", "_locks", "_consumer", "_features", "_signature")
+from ._state import LAST_EPOCH, Progress
+from ._stats import Stopwatch
 
 
 def _as_seeds(seeds: Any) -> Seeds:
@@ -35,7 +39,7 @@ class DataLoader:
     Each `iter(loader)` starts the next epoch, and several iterators may run at once.
 
     Args:
-        graph: The graph, whose tables are read anew at each epoch.
+        graph: The graph, or this rank's `Shard` of it. Its tables are read anew at each epoch.
         seeds: Node ids or a bool mask, a dict of them by node type, or `Nodes`, `Links`,
             `Clusters` or `Saint`.
         sampler: A `NeighborSampler` or a `WalkSampler`.
@@ -50,6 +54,11 @@ class DataLoader:
         placement: Where things live when `device` is a card.
         batch_sampler: Yields each batch's positions in `seeds`, and is read whole at the start of
             each epoch. It replaces `batch_size`, `shuffle` and `drop_last` for iteration.
+        distributed: Deals the epoch's batches to the ranks of `torch.distributed` in turn. Every
+            rank makes the loader, and starts each epoch, at the same point. All take equally many
+            steps: `drop_last` drops the odd batches, and otherwise `batch.is_padding` marks
+            repeats.
+        timeout: With `distributed`, the seconds to wait for another rank; by default 1,800.
     """
 
     @exits_cleanly
@@ -71,185 +80,204 @@ class DataLoader:
         prefetch: int | None = None,
         placement: Placement | None = None,
         batch_sampler: Iterable[Any] | None = None,
+        distributed: bool = False,
+        timeout: float | timedelta | None = None,
     ) -> None:
         require("graph", graph, Graph)
         require("sampler", sampler, NeighborSampler, WalkSampler)
+        require("distributed", distributed, bool)
         if transform is not None and not callable(transform):
             raise TypeError(f"transform is {transform!r}; give a function of a batch")
         if batch_sampler is not None and (shuffle or drop_last):
             raise ValueError("batch_sampler decides the order; leave shuffle and drop_last off")
+        if timeout is not None and not distributed:
+            raise ValueError(
+                f"timeout is {timeout!r}, but it is for distributed=True; leave it out"
+            )
+        if isinstance(graph, Shard) and not distributed:
+            raise ValueError("graph is a Shard, which needs the others; pass distributed=True")
+        placement = Placement() if placement is None else placement
+        require("placement", placement, Placement)
+        placement._check_names(graph)
+        self._seed_was_given = seed is not None
         if seed is None:
             seed = int(torch.randint(INT64_MAX, (), device="cpu"))
-        self._graph, self._seeds, self._sampler = graph, _as_seeds(seeds), sampler
-        self._batch_size = as_int("batch_size", batch_size, 1, INT32_MAX)
-        self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._device = resolve_device(device)
-        self._num_workers = as_int("num_workers", num_workers, 0, 1024)
-        self._seed = as_int("seed", seed, -(2**63), 2**64 - 1) % 2**64
-        self._node_features = copy_names("node_features", node_features)
-        self._edge_features = copy_names("edge_features", edge_features)
         self._transform, self._batch_sampler = transform, batch_sampler
-        self._prefetch = 0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX)
-        self._placement = Placement() if placement is None else placement
-        require("placement", self._placement, Placement)
-        self._placement._check_names(graph)
-        self._epoch, self._epoch_started, self._epoch_was_set = 0, False, False
-        self._connect()
-
-    def _connect(self) -> None:
-        self._bound = self._bind(self._seeds)
-        self._native: Any = None
-        self._locks: dict[int, Any] = {}
-        self._consumer = Stopwatch()
-        self._features: list[Gathered] = []
-        self._signature: Any = None
-        self._prepare()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in _NATIVE_STATE}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._device = resolve_device(self._device)
-        self._connect()
-
-    def _bind(self, seeds: Seeds) -> BoundSeeds:
-        target = Target(self._graph, self._sampler, self._device, self._batch_size, self._seed)
-        return seeds._bind(target)
-
-    def _lock(self) -> Any:
-        """One for each process, since a fork may inherit a lock that is held."""
-        return self._locks.setdefault(os.getpid(), threading.RLock())
-
-    def _prepare(
-        self, *, new_epoch: bool = False, rewritten: Sequence[Gathered] = ()
-    ) -> list[Gathered]:
-        """Brings the core up to date with the graph's tables. Call it, and use the core, locked.
-
-        `rewritten` are the features of an epoch that goes on after a write to one of them.
-        """
-        graph = self._graph
-        if new_epoch or self._epoch_was_set:
-            self._epoch_was_set = False
-            for tables in (*graph._node_tables, *graph._edge_tables):
-                for table in list(tables._tables.values()):
-                    table.begin_epoch()
-        if rewritten:
-            features = [Gathered.of(*feature[:5]) for feature in rewritten]
-        else:
-            features = select(graph, self._node_features, self._edge_features)
-            for (name, on_edges), table in self._bound.tables.items():
-                features.append(Gathered.of(name, 0, on_edges, name, table))
-        sampler = self._sampler._bind(graph)
-        settings = [
-            (f.rows.array, f.number, f.on_edges, self._placement._of(f.name), f.table.version)
-            for f in features
-        ]
-        if (sampler, settings) != self._signature:
-            self._signature = None
-            native_features = [_core.Feature(*setting) for setting in settings]
-            if self._native is None:
-                options = self._options()
-                self._native = _core.Loader(sampler, self._bound.native, native_features, options)
-            else:
-                self._native.update(sampler, native_features)
-            self._signature = sampler, settings
-        self._features = features
-        return features
-
-    def _options(self) -> Any:
-        placement = self._placement
-        return _core.LoaderOptions(
-            self._batch_size,
-            self._shuffle,
-            self._drop_last,
-            self._seed,
-            self._num_workers,
-            self._prefetch,
-            native_device(self._device),
-            ALLOCATOR,
-            PLACES[placement.topology],
-            placement.cache_bytes,
-            _core.CacheFill.__members__[placement.cache_fill],
+        self._timeout = as_timeout(timeout) if distributed else None
+        self._progress = Progress(0)
+        self._connect(
+            Recipe(
+                graph=graph,
+                seeds=_as_seeds(seeds),
+                sampler=sampler,
+                batch_size=as_int("batch_size", batch_size, 1, INT32_MAX),
+                shuffle=bool(shuffle),
+                drop_last=bool(drop_last),
+                has_batch_sampler=batch_sampler is not None,
+                device=resolve_device(device),
+                num_workers=as_int("num_workers", num_workers, 0, 1024),
+                seed=as_int("seed", seed, -(2**63), 2**64 - 1) % 2**64,
+                node_features=copy_names("node_features", node_features),
+                edge_features=copy_names("edge_features", edge_features),
+                prefetch=0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX),
+                placement=placement,
+            )
         )
 
-    def _deliver(self, raw: _core.Batch, features: Sequence[Gathered], seeds: BoundSeeds) -> Any:
-        blocks = isinstance(self._sampler, NeighborSampler) and self._sampler.blocks
-        batch = assemble(raw, self._graph._schema, features, blocks)
-        seeds.describe(raw, batch)
+    def _connect(self, recipe: Recipe) -> None:
+        """Makes what a pickle leaves out."""
+        self._lock, self._consumer = ProcessLock(), Stopwatch()
+        self._channel: Channel | None = None
+        self._engine: Engine | ShardEngine
+        if self._timeout is None:
+            self._engine = Engine(recipe)
+            return
+        channel = self._channel = Channel("distributed is True", self._timeout)
+        with channel.together():
+            settings = recipe.settings | {"partition": recipe.graph._partition_id}
+        settings["seed"] = recipe.seed if self._seed_was_given else None
+        channel.agree(settings, "give every rank the same graph, all the seeds and equal options")
+        recipe = replace(recipe, seed=channel.gather(recipe.seed)[0])
+        if isinstance(recipe.graph, Shard):
+            self._engine = ShardEngine(recipe, channel)
+            return
+        with channel.together():
+            self._engine = Engine(recipe)
+
+    def __getstate__(self) -> tuple[dict[str, Any], Recipe]:
+        rebuilt = ("_lock", "_consumer", "_channel", "_engine")
+        state = {key: value for key, value in vars(self).items() if key not in rebuilt}
+        return state | {"_progress": replace(self._progress)}, self._engine.recipe
+
+    def __setstate__(self, state: tuple[dict[str, Any], Recipe]) -> None:
+        vars(self).update(state[0])
+        self._connect(replace(state[1], device=resolve_device(state[1].device)))
+
+    def _whole_engine(self, call: str) -> Engine:
+        if isinstance(self._engine, ShardEngine):
+            raise TypeError(f"{call} needs the whole graph, and this is a Shard; iterate instead")
+        return self._engine
+
+    def _deliver(self, batch: Batch) -> Any:
         return batch if self._transform is None else self._transform(batch)
 
     @property
     def epoch(self) -> int:
-        """The epoch that was last started or set."""
-        return self._epoch
+        """The epoch that was last started or set, or that a loaded state goes on with."""
+        return self._progress.current_epoch
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes `epoch` the current one, and the one that the next `iter(loader)` starts."""
+        """Makes `epoch` the current one, and the one that the next `iter(loader)` starts.
+
+        If a state from that epoch was just loaded, its place stands.
+        """
         with self._lock():
-            self._epoch, self._epoch_started = as_int("epoch", epoch, 0, 2**62), False
-            self._epoch_was_set = True
+            self._progress = self._progress.at_epoch(as_int("epoch", epoch, 0, LAST_EPOCH))
+            if isinstance(self._engine, Engine):
+                self._engine.epoch_was_set = True
+
+    @exits_cleanly
+    def state_dict(self) -> dict[str, Any]:
+        """The latest iterator's place: a small dict of plain values, equal on all ranks.
+
+        The first call reads the graph's edges once, for their checksum.
+        """
+        recipe = self._engine.recipe
+        return _state.save(replace(self._progress), recipe.seed, recipe.settings)
+
+    @exits_cleanly
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Has the next `iter(loader)` go on at the first batch that was not delivered, with the
+        state's seed. The workers, the device, the tables and the number of ranks may differ.
+        """
+        with self._lock():
+            progress, seed = _state.load(state_dict, self._engine.recipe.settings)
+            if seed != self._engine.recipe.seed:
+                self._engine = self._engine.reseeded(seed)
+            self._progress = progress
 
     def __len__(self) -> int:
+        """The steps of a whole epoch on this rank."""
+        sampler: Any = self._batch_sampler
+        total = self._engine.size() if sampler is None else len(sampler)
+        ranks = self._channel.ranks if self._channel else 1
+        return count_steps(total, ranks, self._engine.recipe.drop_last)
+
+    def _schedule(self, progress: Progress) -> Schedule:
+        order, total = None, self._engine.size()
         if self._batch_sampler is not None:
-            return len(self._batch_sampler)  # type: ignore[arg-type]
-        return int(self._native.size())
+            order = Order.read(self._batch_sampler)
+            total, checksum = len(order.offsets) - 1, order.checksum()
+            if progress.next_batch and not progress.finished and checksum != progress.order:
+                raise ValueError(
+                    "batch_sampler gives another order than when the state was saved; "
+                    "restore its seed and epoch first"
+                )
+            progress.order = checksum
+        rank, ranks = (self._channel.rank, self._channel.ranks) if self._channel else (0, 1)
+        left = 0 if progress.finished else total - progress.next_batch
+        steps = count_steps(left, ranks, self._engine.recipe.drop_last)
+        progress.finished = not steps
+        return Schedule(progress.epoch, progress.next_batch + rank, ranks, steps, total, order)
+
+    def _agree_on_schedule(self, channel: Channel, progress: Progress) -> Schedule:
+        if isinstance(self._engine, ShardEngine):
+            self._engine.end_epoch()
+        with channel.together():
+            schedule = self._schedule(progress)
+        place = {
+            "the epoch": progress.epoch,
+            "the first batch": progress.next_batch,
+            "the seed": self._engine.recipe.seed,
+            "the order of batch_sampler": progress.order,
+        }
+        channel.agree(place, "iterate, set epochs and load states alike on every rank")
+        return schedule
 
     @exits_cleanly
     def __iter__(self) -> Iterator[Batch]:
         with self._lock():
-            schedule = Schedule(self._epoch + self._epoch_started)
-            if self._batch_sampler is not None:
-                schedule = schedule.ordered_by(self._batch_sampler)
-            iterator = EpochIterator(self, schedule)
-            self._epoch, self._epoch_started = schedule.epoch, True
-        return iterator
+            progress = self._progress.upcoming()
+            if self._channel:
+                schedule = self._agree_on_schedule(self._channel, progress)
+            else:
+                schedule = self._schedule(progress)
+            run = self._engine.begin(schedule)
+            self._progress = progress
+        return EpochIterator(run, schedule, progress, self._transform, self._consumer)
 
     @exits_cleanly
     def __getitem__(self, key: int | tuple[int, int]) -> Any:
-        """`loader[i]` is batch i of the current epoch, and `loader[epoch, i]` of any."""
+        """`loader[i]` is batch i of the current epoch, and `loader[epoch, i]` of any. The index
+        counts the batches of all ranks.
+        """
         if self._batch_sampler is not None:
             raise TypeError("a loader with a batch_sampler has no batch i; iterate, or use sample")
-        epoch, index = key if isinstance(key, tuple) else (self._epoch, key)
-        epoch, index = as_int("epoch", epoch, 0, 2**62), as_int("index", index, -INT64_MAX)
-        if -len(self) <= index < 0:
-            index += len(self)
-        with self._lock():
-            features = self._prepare()
-            raw = self._native.get(epoch, index, current_stream(self._device))
-        return self._deliver(raw, features, self._bound)
+        engine = self._whole_engine("loader[i]")
+        epoch, index = key if isinstance(key, tuple) else (self.epoch, key)
+        epoch, index = as_int("epoch", epoch, 0, LAST_EPOCH), as_int("index", index, -INT64_MAX)
+        if -engine.size() <= index < 0:
+            index += engine.size()
+        return self._deliver(engine.get(epoch, index))
 
     @exits_cleanly
     def sample(self, seeds: Any, *, index: int = 0) -> Any:
         """One batch of all of `seeds`, drawn as batch `index` of the current epoch would be."""
-        bound = self._bind(_as_seeds(seeds))
-        index = as_int("index", index, 0)
-        with self._lock():
-            features = self._prepare()
-            stream = current_stream(self._device)
-            raw = self._native.sample(bound.native, self._epoch, index, stream)
-        return self._deliver(raw, features, bound)
+        engine, index = self._whole_engine("sample"), as_int("index", index, 0)
+        return self._deliver(engine.sample(_as_seeds(seeds), self.epoch, index))
 
     def stats(self) -> dict[str, Any]:
         """Totals since the loader was made, and in `limit` a sentence on what holds it back.
 
-        `placement` says where the topology and each table are.
+        `placement` says where the topology and each table are. For a `Shard`, `bytes_received`
+        and `exchanges` count the traffic between ranks instead.
         """
-        with self._lock():
-            features = self._prepare()
-            placed = self._native.placements()
-        schema = self._graph._schema
-        ndata, edata = by_table(schema, features, (place.name for place in placed.features))
-        return report(self._native.stats(), self._consumer.seconds) | {
-            "placement": {
-                "topology": placed.topology.name,
-                "ndata": schema.nodes.join(ndata),
-                "edata": schema.edges.join(edata),
-            }
-        }
+        return self._engine.stats(self._consumer.seconds)
 
     def __repr__(self) -> str:
+        r = self._engine.recipe
+        ranks = f", rank {self._channel.rank} of {self._channel.ranks}" if self._channel else ""
         return (
-            f"DataLoader({self._seeds}, {self._sampler}, batch_size={self._batch_size}, "
-            f"shuffle={self._shuffle}, device='{self._device}', num_workers={self._num_workers})"
+            f"DataLoader({r.seeds}, {r.sampler}, batch_size={r.batch_size}, "
+            f"shuffle={r.shuffle}, device='{r.device}', num_workers={r.num_workers}{ranks})"
         )

@@ -13,7 +13,7 @@ PLACES = _core.Placement.__members__
 
 @dataclass(frozen=True, kw_only=True)
 class Placement:
-    """Where things live when `device` is a card. It never changes a batch; the CPU ignores it.
+    """Where things live for a card, or for a `Shard`. It never changes a batch.
 
     A place is "device" (a copy on the card), "pinned" (host memory that kernels read where it
     lies), "host" (the CPU samples and gathers, and batches are copied) or "auto" (the first of
@@ -24,12 +24,15 @@ class Placement:
         features: The place of every table, or a dict of places by table name.
         cache_bytes: Card memory for the hot rows of pinned node tables.
         cache_fill: "degree", or "presample" for the rows that eight trial batches reach most.
+        remote_cache_bytes: For a `Shard`, host memory for the hot rows of other ranks' node tables.
+            By default, a tenth of one rank's share of those tables.
     """
 
     topology: str = "auto"
     features: str | Mapping[str, str] = "auto"
     cache_bytes: int = 0
     cache_fill: str = "degree"
+    remote_cache_bytes: int | None = None
 
     def __post_init__(self) -> None:
         choose("topology", self.topology, PLACES)
@@ -37,6 +40,8 @@ class Placement:
         for place in dict(self.features).values() if by_name else [self.features]:  # type: ignore[arg-type]
             choose("features", place, PLACES)
         as_int("cache_bytes", self.cache_bytes, 0)
+        if self.remote_cache_bytes is not None:
+            as_int("remote_cache_bytes", self.remote_cache_bytes, 0)
         choose("cache_fill", self.cache_fill, _core.CacheFill.__members__)
 
     def _check_names(self, graph: Graph) -> None:

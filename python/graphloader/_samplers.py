@@ -44,10 +44,17 @@ class Sampler:
             graph._bound_samplers[self] = versions, contents, native
         return native
 
+    def _changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        options: Any = fields(self)  # type: ignore[arg-type]
+        return {f.name: value for f in options if (value := getattr(self, f.name)) != f.default}
+
+    def _settings(self) -> dict[str, Any]:
+        changed = self._changed()
+        return changed | {"window": _window(changed.get("window"))}
+
     def __repr__(self) -> str:
-        settings = fields(self)  # type: ignore[arg-type]
-        changed = [f for f in settings if getattr(self, f.name) != f.default]
-        parts = ", ".join(f"{f.name}={getattr(self, f.name)!r}" for f in changed)
+        parts = ", ".join(f"{name}={value!r}" for name, value in self._changed().items())
         return f"{type(self).__name__}({parts})"
 
 

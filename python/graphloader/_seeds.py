@@ -25,6 +25,14 @@ class Target:
     device: torch.device
     batch_size: int
     seed: int
+    #: Finds the ends of edges of one type by their ids, where the graph cannot.
+    find_ends: Callable[[int, torch.Tensor], torch.Tensor] | None = None
+
+    def ends(self, number: int, ids: torch.Tensor) -> Any:
+        """The sources and destinations of the edges `ids`."""
+        if self.find_ends:
+            return self.find_ends(number, ids)
+        return [end[ids] for end in self.graph._edges(number)]
 
     def times(self, given: torch.Tensor | None) -> torch.Tensor | None:
         """Seeds' times, as floats if the sampler's are, and otherwise as integers."""
@@ -55,6 +63,10 @@ class BoundSeeds:
 
 
 class Seeds:
+    def _settings(self) -> dict[str, Any]:
+        """What the batches' seeds depend on, by argument. See `_settings.py`."""
+        raise NotImplementedError
+
     def _bind(self, target: Target) -> BoundSeeds:
         raise NotImplementedError
 
@@ -91,6 +103,9 @@ class Nodes(Seeds):
 
     def __repr__(self) -> str:
         return f"Nodes(ids={each(self._ids, len)}, time={self._time is not None})"
+
+    def _settings(self) -> dict[str, Any]:
+        return {"ids": self._ids, "time": self._time}
 
     def _bind(self, target: Target) -> BoundSeeds:
         graph, types = target.graph, target.graph._schema.nodes

@@ -43,6 +43,9 @@ class Clusters(Seeds):
     def __repr__(self) -> str:
         return f"Clusters(partition={each(self._partition, len)})"
 
+    def _settings(self) -> dict[str, Any]:
+        return {"partition": self._partition}
+
     def _bind(self, target: Target) -> BoundSeeds:
         types = target.graph._schema.nodes
         if self._partition is None:
@@ -80,6 +83,9 @@ class Saint(Seeds):
             f"Saint({self._mode!r}, steps={self._steps}, length={self._length}, "
             f"coverage={self._coverage})"
         )
+
+    def _settings(self) -> dict[str, Any]:
+        return {"mode": self._mode, "steps": self._steps, "length": self._length}
 
     def _bind(self, target: Target) -> BoundSeeds:
         graph = target.graph._native

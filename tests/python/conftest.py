@@ -1,3 +1,6 @@
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
 import torch
 
@@ -12,3 +15,12 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def ranks_of(tmp_path_factory):
+    """Groups of processes by size, which the distributed tests share."""
+    from ranks import Ranks
+
+    with ExitStack() as stack:
+        yield cache(lambda size: stack.enter_context(Ranks(size, tmp_path_factory.mktemp("group"))))

@@ -173,46 +173,6 @@ def test_no_seeds_give_no_batches():
     assert list(dgl.DataLoader(typed(), {}, dgl.as_edge_prediction_sampler(FULL))) == []
 
 
-@pytest.fixture
-def as_rank(monkeypatch):
-    def make(rank, seeds, **options):
-        monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
-        monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 2)
-        monkeypatch.setattr(torch.distributed, "get_rank", lambda: rank)
-        return dgl.DataLoader(plain(), seeds, FULL, use_ddp=True, **options)
-
-    return make
-
-
-def steps(loader):
-    return [(outputs.tolist(), blocks[-1].is_padding) for _, outputs, blocks in loader]
-
-
-@pytest.mark.parametrize(
-    ("seeds", "options", "want"),
-    [
-        (range(5), {"batch_size": 2}, [[([0, 1], 0), ([4], 0)], [([2, 3], 0), ([0, 1], 1)]]),
-        (range(7), {"batch_size": 2, "drop_last": True}, [[([0, 1], 0)], [([2, 3], 0)]]),
-        ([3, 4, 5], {"batch_size": 4}, [[([3, 4, 5], 0)], [([3, 4, 5], 1)]]),
-        ([], {}, [[], []]),
-    ],
-)
-def test_ranks_take_equal_steps_and_padding_is_marked(as_rank, seeds, options, want):
-    loaders = [as_rank(rank, seeds, **options) for rank in range(2)]
-    assert list(map(steps, loaders)) == want
-    assert list(map(len, loaders)) == list(map(len, want))
-
-
-def test_ranks_share_one_shuffle_that_changes_with_the_epoch(as_rank):
-    loaders = [as_rank(rank, range(7), shuffle=True, ddp_seed=3) for rank in range(2)]
-    epochs = [list(map(steps, loaders)) for _ in range(2)]
-    for first, second in epochs:
-        assert sorted(ids[0] for ids, padding in first + second if not padding) == [*range(7)]
-    assert epochs[0] != epochs[1]
-    loaders[0].set_epoch(0)
-    assert steps(loaders[0]) == epochs[0][0]
-
-
 def test_workers_keep_to_their_cores():
     cores, threads = os.sched_getaffinity(0), set(os.listdir("/proc/self/task"))
     loader = dgl.DataLoader(plain(), [*range(8)] * 9, FULL, num_workers=1)

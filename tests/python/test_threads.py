@@ -41,7 +41,7 @@ def test_an_early_break_leaks_no_thread():
 @pytest.mark.parametrize("workers", [0, 1])
 def test_other_threads_run_while_a_batch_is_awaited(workers):
     batches = iter(slow_loader(15, num_workers=workers))
-    native = batches._epoch
+    native = batches._run._epoch
     go, ran = threading.Event(), []
     thread = threading.Thread(target=lambda: (go.wait(), ran.append(True)))
     thread.start()

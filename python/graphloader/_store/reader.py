@@ -29,17 +29,6 @@ _ATTEMPTS = 5
 def open_store(
     folder: str | os.PathLike[str], *, verify: bool = False, cache_bytes: int | None = None
 ) -> Graph:
-    """Opens a folder that `Graph.save` or `graphloader convert` wrote, without reading its arrays.
-
-    Writes to the graph's tables stay in this process, and never reach the files.
-
-    Args:
-        folder: The store.
-        verify: Read every file once and compare it with its checksum.
-        cache_bytes: Treat the store as larger than memory: batches ask the disk for their rows
-            ahead, and this many bytes hold the hottest rows. By default that happens when the store
-            exceeds the available memory, with a quarter of that for the cache.
-    """
     path = Path(folder).expanduser().resolve()
     if cache_bytes is not None:
         cache_bytes = as_int("cache_bytes", cache_bytes, 0)

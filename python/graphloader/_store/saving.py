@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 _PART_BYTES = 16 << 20
 
+#: Some rows of a table: how many, and a function that gives their indexes in parts.
+Rows = tuple[int, Callable[[], Iterable[np.ndarray]]]
+
 
 def save(graph: Graph, folder: str | os.PathLike[str]) -> None:
     schema, counts = graph._schema, graph._counts()
@@ -31,7 +34,7 @@ def save(graph: Graph, folder: str | os.PathLike[str]) -> None:
                 name,
                 count,
                 *writer.add_ids(some),
-                _add_tables(writer, graph, "ndata", name, tables),
+                add_tables(writer, graph, "ndata", name, tables),
             )
             for name, count, some, tables in zip(
                 schema.nodes.names, counts, ids, graph._node_tables, strict=True
@@ -43,7 +46,7 @@ def save(graph: Graph, folder: str | os.PathLike[str]) -> None:
         ):
             indptr, indices = _add_ids(writer, csc[0]), _add_ids(writer, csc[1])
             edge_ids = _add_ids(writer, csc[2]) if csc[2] else None
-            stored = _add_tables(writer, graph, "edata", key, tables)
+            stored = add_tables(writer, graph, "edata", key, tables)
             edges.append(EdgeSet(key, indices.shape[0], indptr, indices, edge_ids, stored))
         writer.commit(nodes, edges)
 
@@ -86,7 +89,9 @@ def _add_ids(writer: Writer, array: _core.Array) -> Array:
     return writer.add(array.dtype.name, (array.rows,), parts)
 
 
-def _add_tables(writer: Writer, graph: Graph, side: str, key: Any, tables: Tables) -> list[Table]:
+def add_tables(
+    writer: Writer, graph: Graph, side: str, key: Any, tables: Tables, only: Rows | None = None
+) -> list[Table]:
     stored = []
     for name, table in list(tables._tables.items()):
         tensor, label = table.peek(), tables._describe(name)
@@ -99,13 +104,22 @@ def _add_tables(writer: Writer, graph: Graph, side: str, key: Any, tables: Table
         names = graph.categories.get(category_key(side, key, name))
         if names is not None and not isinstance(names, Texts):
             names = Texts._of(map(str, names))
-        values = writer.add(dtype, tuple(tensor.shape), _parts(tensor))
+        shape = (only[0] if only else len(tensor), *tensor.shape[1:])
+        values = writer.add(dtype, shape, _parts(tensor, only))
         stored.append(Table(name, values, writer.add_text(names)))
     return stored
 
 
-def _parts(tensor: torch.Tensor) -> Iterator[np.ndarray]:
+def _parts(tensor: torch.Tensor, only: Rows | None) -> Iterator[np.ndarray]:
     row_bytes = math.prod(tensor.shape[1:]) * tensor.element_size()
-    step = _PART_BYTES // max(row_bytes, 1) + 1
-    for start in range(0, len(tensor) if row_bytes else 0, step):
-        yield np.ascontiguousarray(copyable(tensor[start : start + step]).cpu().numpy())
+    if not row_bytes:
+        return
+    step = _PART_BYTES // row_bytes + 1
+    if only is None:
+        parts = (copyable(tensor[start : start + step]) for start in range(0, len(tensor), step))
+    else:
+        rows = copyable(tensor)
+        indexes = (part for ids in only[1]() for part in torch.from_numpy(ids).split(step))
+        parts = (rows[index] for index in indexes if len(index))
+    for part in parts:
+        yield np.ascontiguousarray(part.cpu().numpy())

@@ -10,15 +10,16 @@ import torch
 
 from .. import _loader as native
 from .._batch import Batch
-from .._dropin import Converted, DropIn, draw_key, selected_ids
+from .._distributed.channel import rank_and_ranks
+from .._dropin import Converted, DropIn, selected_ids
 from .._graph import Graph
 from .._inputs import as_int
 from .._native import resolve_device
 from .._placement import Placement
+from .._samplers import NeighborSampler
 from ._blocks import BlockMaker
 from ._edges import EdgeSeeds
 from ._light import LightSource
-from ._order import Deal
 from ._samplers import EdgePredictionSampler, require_ours
 from ._source import Source
 from ._types import listed
@@ -29,7 +30,6 @@ _WITHOUT_EFFECT = {
     "persistent_workers",
     "pin_memory",
     "pin_memory_device",
-    "timeout",
     "worker_init_fn",
 }
 
@@ -44,18 +44,13 @@ def _source_of(graph: Any) -> Source:
     return RealSource(graph)
 
 
-def _rank_and_ranks() -> tuple[int, int]:
-    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
-        raise ValueError("use_ddp is True; call torch.distributed.init_process_group first")
-    return torch.distributed.get_rank(), torch.distributed.get_world_size()
-
-
 class DataLoader(DropIn):
     """`dgl.dataloading.DataLoader`. docs/from-dgl.md lists the differences."""
 
     _source: Source | None = None
     _edges: EdgeSeeds | None = None
     _native: tuple[Any, native.DataLoader] | None = None
+    _positions: native.DataLoader | None = None
 
     def __init__(
         self,
@@ -77,6 +72,7 @@ class DataLoader(DropIn):
         num_workers: int = 0,
         prefetch_factor: int | None = None,
         generator: torch.Generator | None = None,
+        timeout: float = 0,
         **kwargs: Any,
     ) -> None:
         for name, value in kwargs.items():
@@ -106,20 +102,34 @@ class DataLoader(DropIn):
             n: selected_ids("indices", ids, counts[n])[0]
             for n, ids in kinds.split("indices", indices).items()
         } or {0: torch.empty(0, dtype=torch.int64)}
-        count = sum(map(len, self._ids.values()))
-        ranks = _rank_and_ranks() if use_ddp else (0, 1)
-        self._deal = Deal(count, self.batch_size, shuffle, drop_last, *ranks)
-        self._refresh(strict=False)
+        self._ranks = rank_and_ranks("use_ddp is True") if use_ddp else (0, 1)
+        self._order: dict[str, Any] = {"shuffle": shuffle, "drop_last": drop_last, "seed": 0}
+        if use_ddp:
+            self._order |= {"distributed": True, "timeout": timeout or None, "seed": self.ddp_seed}
+        self._dealer(self._refresh(strict=False)[1])
 
     def __len__(self) -> int:
-        return len(self._deal)
+        loader = self._native[1] if self._native else self._refresh(strict=False)[1]
+        return len(self._dealer(loader))
+
+    def _dealer(self, loader: native.DataLoader) -> native.DataLoader:
+        """The loader that orders the epoch. For the user's functions, it only deals positions."""
+        if not (self._edges and self._edges.by_hand):
+            return loader
+        if self._positions is None:
+            count = sum(map(len, self._ids.values()))
+            graph, sampler = Graph.from_edges([], [], count), NeighborSampler([])
+            self._positions = native.DataLoader(
+                graph, range(count), sampler, batch_size=self.batch_size, **self._order
+            )
+        return self._positions
 
     def set_epoch(self, epoch: int) -> None:
         """With `use_ddp`, chooses the next shuffle. Without a call, each epoch takes the next."""
         self._epoch = as_int("epoch", epoch, 0)
 
     def __getstate__(self) -> dict[str, Any]:
-        rebuilt = ("_source", "_edges", "_native")
+        rebuilt = ("_source", "_edges", "_native", "_positions")
         return {key: value for key, value in vars(self).items() if key not in rebuilt}
 
     def _refresh(self, strict: bool) -> tuple[BlockMaker, native.DataLoader]:
@@ -141,7 +151,7 @@ class DataLoader(DropIn):
             # Each batch looks up its excluded edges by id, so this copy keeps the edge list.
             graph = copy.copy(graph)
             vars(graph)["_edges"] = functools.cache(source.graph._edges)
-        order: dict[str, Any] = {"shuffle": self.shuffle, "drop_last": self.drop_last}
+        order = {"seed": self._order["seed"]} if edges and edges.by_hand else self._order
         return native.DataLoader(
             graph,
             edges.links() if edges else source.for_graph(source.types.nodes, self._ids),
@@ -149,34 +159,31 @@ class DataLoader(DropIn):
             batch_size=self.batch_size,
             device=self.device,
             num_workers=self._threads,
-            seed=0,
             node_features=node_features,
             edge_features=edge_features,
             prefetch=self._prefetch,
             placement=Placement(topology="pinned", features="pinned") if self.use_uva else None,
-            **({"batch_sampler": self._deal} if self.use_ddp else order),
+            **order,
         )
 
     def __iter__(self) -> Iterator[Any]:
         maker, loader = self._refresh(strict=True)
-        edges, deal = self._edges, self._deal
+        edges, dealer = self._edges, self._dealer(loader)
         labels = edges.labels(maker, strict=True) if edges else []
-        deal.seed = (self.ddp_seed + self._epoch) % 2**63
+        if self.use_ddp:  # Ranks share an order, so it cannot come from their own generators.
+            dealer.set_epoch(self._epoch)
         self._epoch += 1
-        batches: Iterator[Any]
+        dealt = iter(dealer) if self.use_ddp else self._start(dealer)
+        batches: Iterator[Any] = zip(dealt, itertools.repeat(None))
         if edges and edges.by_hand:
-            key = draw_key(self.generator)
-            deal.seed = deal.seed if self.use_ddp else key
-            loader.set_epoch(key)
-            batches = map(functools.partial(_by_hand, loader, edges), itertools.count(), deal)
-        else:
-            batches = zip(self._start(loader), itertools.repeat(None))
-        padding = deal.padding()
+            loader.set_epoch(dealer.epoch)
+            indexes = itertools.count(*self._ranks)
+            batches = map(functools.partial(_by_hand, loader, edges), indexes, dealt)
 
         def convert(item: tuple[Batch, Any]) -> tuple[Any, ...]:
             batch, positions = item
             n_id = maker.ids(batch.n_id)
-            blocks = maker.blocks(batch, n_id, next(padding))
+            blocks = maker.blocks(batch, n_id, batch.is_padding)
             inputs = maker.source.types.nodes.join(n_id)
             if edges:
                 return inputs, *edges.graphs(maker, labels, batch, n_id, positions), blocks
@@ -193,10 +200,12 @@ class DataLoader(DropIn):
 
 
 def _by_hand(
-    loader: native.DataLoader, edges: EdgeSeeds, index: int, positions: torch.Tensor
+    loader: native.DataLoader, edges: EdgeSeeds, index: int, dealt: Batch
 ) -> tuple[Batch, Any]:
-    links, by_type = edges.links_of(positions)
-    return loader.sample(links, index=index), by_type
+    links, by_type = edges.links_of(dealt.input_id)
+    batch = loader.sample(links, index=index)
+    batch.is_padding = dealt.is_padding
+    return batch, by_type
 
 
 class NodeDataLoader(DataLoader):

@@ -1,0 +1,1 @@
+"""Loading on several ranks, over `torch.distributed`."""

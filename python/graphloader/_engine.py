@@ -1,0 +1,172 @@
+"""Builds a loader's batches from a graph that this process has whole."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from . import _core
+from ._batch import Batch
+from ._features import Gathered, assemble, by_table, select
+from ._graph import Graph
+from ._native import Loans, current_stream
+from ._recipe import Recipe
+from ._samplers import NeighborSampler
+from ._schedule import Schedule
+from ._seeds import BoundSeeds, Seeds, Target
+from ._stats import report
+
+
+class ProcessLock:
+    """One for each process, since a fork may inherit a lock that is held."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, Any] = {}
+
+    def __call__(self) -> Any:
+        return self._locks.setdefault(os.getpid(), threading.RLock())
+
+
+def begin_epoch(graph: Graph) -> None:
+    for tables in (*graph._node_tables, *graph._edge_tables):
+        for table in list(tables._tables.values()):
+            table.begin_epoch()
+
+
+def require_unmoved(features: Sequence[Gathered], stop_reading: Callable[[], Any]) -> None:
+    for feature in features:
+        if feature.rows.moved():
+            stop_reading()
+            raise RuntimeError(
+                f"the memory of the borrowed table {feature.label} moved during an epoch; "
+                "move it between epochs, or assign it without gl.borrow"
+            )
+
+
+def to_batch(recipe: Recipe, raw: Any, features: Sequence[Gathered], seeds: BoundSeeds) -> Batch:
+    blocks = isinstance(recipe.sampler, NeighborSampler) and recipe.sampler.blocks
+    batch = assemble(raw, recipe.graph._schema, features, blocks)
+    seeds.describe(raw, batch)
+    return batch
+
+
+class Engine:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.lock = recipe, ProcessLock()
+        self.bound = self._bind(recipe.seeds)
+        #: Has the next call read the tables as a new epoch would.
+        self.epoch_was_set = False
+        self.native: Any = None
+        self._signature: Any = None
+        self.prepare()
+
+    def reseeded(self, seed: int) -> "Engine":
+        return Engine(replace(self.recipe, seed=seed))
+
+    def _bind(self, seeds: Seeds) -> BoundSeeds:
+        r = self.recipe
+        return seeds._bind(Target(r.graph, r.sampler, r.device, r.batch_size, r.seed))
+
+    def prepare(self, rewritten: Sequence[Gathered] = ()) -> list[Gathered]:
+        """Brings the core up to date with the graph's tables. Call it, and use the core, locked.
+
+        `rewritten` are the features of an epoch that goes on after a write to one of them.
+        """
+        recipe, graph = self.recipe, self.recipe.graph
+        if self.epoch_was_set:
+            self.epoch_was_set = False
+            begin_epoch(graph)
+        if rewritten:
+            features = [Gathered.of(*feature[:5]) for feature in rewritten]
+        else:
+            features = select(graph, recipe.node_features, recipe.edge_features)
+            for (name, on_edges), table in self.bound.tables.items():
+                features.append(Gathered.of(name, 0, on_edges, name, table))
+        sampler = recipe.sampler._bind(graph)
+        settings = [
+            (f.rows.array, f.number, f.on_edges, recipe.placement._of(f.name), f.table.version)
+            for f in features
+        ]
+        if (sampler, settings) != self._signature:
+            self._signature = None
+            native_features = [_core.Feature(*setting) for setting in settings]
+            if self.native is None:
+                options = recipe.native_options()
+                self.native = _core.Loader(sampler, self.bound.native, native_features, options)
+            else:
+                self.native.update(sampler, native_features)
+            self._signature = sampler, settings
+        self._in_use = features  # The core reads their memory.
+        return features
+
+    def size(self) -> int:
+        return int(self.native.size())
+
+    def begin(self, schedule: Schedule) -> "Run":
+        with self.lock():
+            self.epoch_was_set = True
+            return Run(self, schedule, self.prepare())
+
+    def get(self, epoch: int, index: int) -> Batch:
+        with self.lock():
+            features = self.prepare()
+            raw = self.native.get(epoch, index, current_stream(self.recipe.device))
+        return to_batch(self.recipe, raw, features, self.bound)
+
+    def sample(self, seeds: Seeds, epoch: int, index: int) -> Batch:
+        bound = self._bind(seeds)
+        with self.lock():
+            features = self.prepare()
+            raw = self.native.sample(bound.native, epoch, index, current_stream(self.recipe.device))
+        return to_batch(self.recipe, raw, features, bound)
+
+    def stats(self, consumer_seconds: float) -> dict[str, Any]:
+        with self.lock():
+            features = self.prepare()
+            placed = self.native.placements()
+        schema = self.recipe.graph._schema
+        ndata, edata = by_table(schema, features, (place.name for place in placed.features))
+        return report(self.native.stats(), consumer_seconds) | {
+            "placement": {
+                "topology": placed.topology.name,
+                "ndata": schema.nodes.join(ndata),
+                "edata": schema.edges.join(edata),
+            }
+        }
+
+
+def _close(epoch: Any, _read_until_closed: list[Any]) -> None:
+    epoch.close()
+
+
+class Run:
+    """The core's workers on one schedule."""
+
+    def __init__(self, engine: Engine, schedule: Schedule, features: list[Gathered]) -> None:
+        self._engine = engine
+        self._start(schedule, features)
+
+    def _start(self, schedule: Schedule, features: list[Gathered]) -> None:
+        engine, lend = self._engine, Loans()
+        self._epoch = engine.native.begin(
+            schedule.native(lend), current_stream(engine.recipe.device)
+        )
+        self._features = features
+        # The workers stop before the memory that they read is let go, whoever drops us.
+        self.close = weakref.finalize(self, _close, self._epoch, [f.rows for f in features])
+
+    def check(self, rest: Schedule) -> None:
+        """Comes before each `next`."""
+        require_unmoved(self._features, self.close)
+        if any(feature.table.writes != feature.writes for feature in self._features):
+            # The batches built ahead hold old rows, so they are built again.
+            self.close()
+            with self._engine.lock():
+                self._start(rest, self._engine.prepare(self._features))
+
+    def next(self) -> Batch | None:
+        engine = self._engine
+        raw = self._epoch.next(current_stream(engine.recipe.device))
+        return None if raw is None else to_batch(engine.recipe, raw, self._features, engine.bound)
