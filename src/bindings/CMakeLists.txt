@@ -8,7 +8,9 @@ target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE GRAPH_VERSION="${PROJECT_VERSION}")
 # Keeps our static CUDA runtime apart from the one that torch loads.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
-install(TARGETS _core DESTINATION graphloader COMPONENT python EXCLUDE_FROM_ALL)
+if(SKBUILD)
+  install(TARGETS _core DESTINATION .)
+endif()
 
 # Makes <build>/python a path from which the checkout's package imports.
 set(package ${PROJECT_BINARY_DIR}/python/graphloader)
