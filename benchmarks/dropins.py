@@ -116,10 +116,8 @@ def dgl_loaders(work: Workload, with_peer: bool) -> dict[str, Sizes]:
 
 
 def main() -> None:
-    peers, workloads = (
-        {"pyg": pyg_loaders, "dgl": dgl_loaders},
-        {"products": products, "cora": cora},
-    )
+    peers = {"pyg": pyg_loaders, "dgl": dgl_loaders}
+    workloads = {"products": products, "cora": cora}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("workload", choices=workloads)

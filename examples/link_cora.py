@@ -8,8 +8,7 @@ The data is by McCallum et al. (2000) and Sen et al. (2008), as in the gnn-bench
 from pathlib import Path
 
 import graphloader as gl
-import numpy as np
-import scipy.sparse
+import node_data
 import torch
 from sage_parts import SageLayer, auc, parse_arguments
 from torch import nn
@@ -21,20 +20,14 @@ WIDTH = 64
 
 def read(file: Path):
     """The papers' words; then the linked pairs and as many unlinked ones, each pair once."""
-    arrays = np.load(file)
-    cites, words = (
-        scipy.sparse.csr_matrix(
-            tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr")),
-            arrays[f"{name}_shape"],
-        ).toarray()
-        for name in ("adj", "attr")
-    )
-    linked = torch.from_numpy(cites + cites.T > 0)
+    graph = node_data.cora(file)
+    linked = torch.zeros(graph.num_nodes, graph.num_nodes, dtype=torch.bool)
+    linked[graph.edges()] = True
     random = torch.Generator().manual_seed(0)
     links, others = linked.triu(1).nonzero(), (~linked).triu(1).nonzero()
     links = links[torch.randperm(len(links), generator=random)]
     others = others[torch.randint(len(others), (len(links),), generator=random)]
-    return nn.functional.normalize(torch.from_numpy(words).float()), links.T, others.T
+    return nn.functional.normalize(graph.ndata["x"]), links.T, others.T
 
 
 def graphloader_batches(x, edges, pairs, training):

@@ -67,6 +67,11 @@ def draw_key(generator: torch.Generator | None) -> int:
     return int(torch.randint(2**62, (), generator=generator, device=device))
 
 
+def settings_repr(owner: object, *names: str, more: Iterable[str] = ()) -> str:
+    shown = [*(f"{name}={getattr(owner, name)!r}" for name in names), *more]
+    return f"{type(owner).__name__}({', '.join(shown)})"
+
+
 class Converted(Iterator[Any]):
     """An epoch in the peer's form."""
 
@@ -101,6 +106,8 @@ class DropIn:
     """Starts epochs of a native loader as the peers' loaders would."""
 
     generator: Any
+    device: torch.device
+    _shown: tuple[str, ...] = ("batch_size",)
     _loader_cores: list[int] | None = None
 
     @contextmanager
@@ -119,6 +126,9 @@ class DropIn:
                 yield
         finally:
             self._loader_cores = before
+
+    def __repr__(self) -> str:
+        return settings_repr(self, *self._shown, "num_workers", more=[f"device='{self.device}'"])
 
     def _start(self, native: DataLoader) -> Iterator[Any]:
         native.set_epoch(draw_key(self.generator))

@@ -41,6 +41,15 @@ def test_plain_batches_are_dgls(options):
     assert_same_epoch(both_ways(), edges, predicting(**options), batch_size=6)
 
 
+def test_samplers_show_their_settings_and_modules_only_their_names():
+    assert repr(predicting(1, negative_sampler=ours.negative_sampler.Uniform(2))(ours)) == (
+        "EdgePredictionSampler(sampler=MultiLayerFullNeighborSampler(fanouts=[-1], prob=None, "
+        "replace=False), negative_sampler=PerSourceUniform(k=2))"
+    )
+    for module in (ours, ours.negative_sampler):
+        assert {name for name in vars(module) if name[0] != "_"} == set(module.__all__)
+
+
 def test_the_ids_of_the_pairs_match_their_ends():
     graph, sampler = both_ways(), predicting(exclude="self")(ours)
     ((_, pairs, _),) = ours.DataLoader(graph, EDGES, sampler, batch_size=23)

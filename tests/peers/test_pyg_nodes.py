@@ -218,6 +218,13 @@ def test_zero_weights_are_never_drawn(fanout):
     assert next(iter(loader)).e_id.tolist() == []
 
 
+def test_weights_are_the_edges_where_the_nodes_are_as_many():
+    edge_index, w = torch.tensor([[1, 2, 0], [0, 0, 1]]), torch.tensor([0.0, 2, 3])
+    data = Data(edge_index=edge_index, num_nodes=3, w=w)
+    batch = ours.NeighborLoader(data, [1], weight_attr="w")([0])
+    assert (batch.e_id.tolist(), batch.w.tolist()) == ([1], [2])
+
+
 def test_a_hub_is_sampled_evenly():
     data = Data(edge_index=star(43691), num_nodes=43692)
     torch.manual_seed(0)

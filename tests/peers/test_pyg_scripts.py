@@ -200,6 +200,13 @@ def test_a_sampler_may_yield_whole_batches():
     assert [batch.input_id.tolist() for batch in loader] == [[5, 3], [9]]
 
 
+def test_a_loader_shows_its_settings():
+    assert repr(ours.NeighborLoader(plain(), [2, 1], batch_size=8)) == (
+        "NeighborLoader(num_neighbors=[2, 1], batch_size=8, num_workers=0, device='cpu')"
+    )
+    assert "walk_length=3" in repr(ours.GraphSAINTRandomWalkSampler(plain(), 8, 3))
+
+
 def test_copies_of_a_loader_work():
     loader = ours.NeighborLoader(typed(), [-1], "i", batch_size=20)
     assert_same(*pickle.loads(pickle.dumps(loader)), *loader)

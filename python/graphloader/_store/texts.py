@@ -54,6 +54,7 @@ class Texts:
         return self[:] == (other[:] if isinstance(other, Texts) else other)
 
     def tolist(self) -> list[str]:
+        """All the strings."""
         return list(self)
 
     def __repr__(self) -> str:

@@ -10,10 +10,10 @@ from .._dropin import checked_ids
 from .._inputs import as_pairs
 from .._links import Links
 from ._blocks import BlockMaker, prefetched
+from ._negatives import GlobalUniform, PerSourceUniform
 from ._samplers import EdgePredictionSampler
 from ._source import Edges, Rows, Source
 from ._types import listed
-from .negative_sampler import GlobalUniform, PerSourceUniform
 
 Ids = dict[int, torch.Tensor]
 
@@ -29,11 +29,10 @@ class EdgeSeeds:
         self._source, self._graph, self._sampler, self._ids = source, graph, sampler, ids
         self._kinds, negatives = source.types.edges, sampler.negative_sampler
         self._counts = source.counts(self._kinds)
-        self._drawn = isinstance(negatives, PerSourceUniform | GlobalUniform)
         self._called = callable(negatives)
+        self._drawn = isinstance(negatives, PerSourceUniform | GlobalUniform) and not self._called
         if not (negatives is None or self._drawn or self._called):
             raise TypeError(f"negative_sampler is {negatives!r}; give Uniform(k), or a function")
-        self._drawn &= not self._called
         self._named = sampler.exclude is None or isinstance(sampler.exclude, str)
         self.by_hand = self._called or not self._named
         self._pairs = {n: torch.stack([end[ids[n]] for end in source.edges(n)]) for n in ids}

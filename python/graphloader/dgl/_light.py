@@ -20,18 +20,18 @@ class Frame(MutableMapping[str, torch.Tensor]):
     """The features of one type. The rows of a table are taken when first read."""
 
     def __init__(self, rows: Rows) -> None:
-        self.ids, self._ready, self._take = rows.ids, rows.ready, rows.take
+        self._ids, self._ready, self._take = rows.ids, rows.ready, rows.take
         self._waiting = {key: table for key, table in rows.tables.items() if key not in rows.ready}
 
     def __getitem__(self, key: str) -> torch.Tensor:
         if key in self._waiting:
-            self._ready[key] = self._take(self._waiting[key], self.ids)
+            self._ready[key] = self._take(self._waiting[key], self._ids)
             del self._waiting[key]
         return self._ready[key]
 
     def __setitem__(self, key: str, value: torch.Tensor) -> None:
-        if len(value) != len(self.ids):
-            raise ValueError(f"{key!r} has {len(value)} rows; give {len(self.ids)}")
+        if len(value) != len(self._ids):
+            raise ValueError(f"{key!r} has {len(value)} rows; give {len(self._ids)}")
         self._waiting.pop(key, None)
         self._ready[key] = value
 
@@ -48,11 +48,14 @@ class Frame(MutableMapping[str, torch.Tensor]):
         return len(self._ready) + len(self._waiting)
 
     def __reduce__(self) -> Any:
-        return Frame, (Rows(self.ids, {}, dict(self), self._take),)
+        return Frame, (Rows(self._ids, {}, dict(self), self._take),)
 
-    def changed(self, change: _Change) -> "Frame":
+    def __repr__(self) -> str:
+        return f"Frame(keys={list(self)}, rows={len(self._ids)})"
+
+    def _changed(self, change: _Change) -> "Frame":
         ready = {key: change(value) for key, value in self._ready.items()}
-        return Frame(Rows(change(self.ids), self._waiting, ready, self._take))
+        return Frame(Rows(change(self._ids), self._waiting, ready, self._take))
 
 
 class _ByType(MutableMapping[str, dict[Any, torch.Tensor]]):
@@ -83,6 +86,9 @@ class _ByType(MutableMapping[str, dict[Any, torch.Tensor]]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def __repr__(self) -> str:
+        return repr(dict(zip(self._kinds.names, self._frames, strict=True)))
+
 
 class _Side:
     """`block.srcnodes` and its kin: `side[type].data`, and `side()` for the local ids."""
@@ -97,17 +103,17 @@ class _Side:
         return SimpleNamespace(data=self._frame(name))
 
     def __call__(self, ntype: str | None = None) -> Any:
-        ids = self._frame(ntype).ids
+        ids = self._frame(ntype)._ids
         return torch.arange(len(ids), dtype=ids.dtype, device=ids.device)
 
     def _count(self, name: Any) -> int:
-        return sum(len(f.ids) for f in (self._frames if name is None else [self._frame(name)]))
+        return sum(len(f._ids) for f in (self._frames if name is None else [self._frame(name)]))
 
     def _data(self) -> Any:
         return self._frames[0] if len(self._frames) == 1 else _ByType(self._kinds, self._frames)
 
     def _changed(self, change: _Change) -> "_Side":
-        return _Side(self._kinds, [frame.changed(change) for frame in self._frames])
+        return _Side(self._kinds, [frame._changed(change) for frame in self._frames])
 
 
 class _EdgeSide(_Side):
@@ -132,7 +138,10 @@ class _EdgeSide(_Side):
 
 
 class Block:
-    """A block, or if not `is_block` a graph of pairs, whose sources are its destinations."""
+    """A block, or if not `is_block` a graph of pairs, whose sources are its destinations.
+
+    Its attributes and methods mean what those of a `DGLGraph` do.
+    """
 
     def __init__(
         self,
@@ -155,8 +164,8 @@ class Block:
     ntypes = property(lambda self: self.srctypes * (1 + self.is_block))
     canonical_etypes = property(lambda self: list(self._types.edges.names))
     etypes = property(lambda self: [relation for _, relation, _ in self.canonical_etypes])
-    device = property(lambda self: self.srcnodes._frames[0].ids.device)
-    idtype = property(lambda self: self.srcnodes._frames[0].ids.dtype)
+    device = property(lambda self: self.srcnodes._frames[0]._ids.device)
+    idtype = property(lambda self: self.srcnodes._frames[0]._ids.dtype)
 
     @property
     def nodes(self) -> _Side:
@@ -210,7 +219,7 @@ class Block:
         out = self._changed(lambda tensor: tensor)
         out.edges._edges = [(src.to(dtype), dst.to(dtype)) for src, dst in out.edges._edges]
         for frame in (*out.srcnodes._frames, *out.dstnodes._frames, *out.edges._frames):
-            frame.ids = frame.ids.to(dtype)
+            frame._ids = frame._ids.to(dtype)
         return out
 
     def int(self) -> "Block":

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import _samplers as native
-from .._inputs import as_int
+from .._dropin import settings_repr
+from .._inputs import INT32_MAX, as_int
 from ._source import Source
 
 
@@ -15,7 +16,7 @@ def _checked_fanouts(fanouts: Any) -> list[Any]:
     def check(layer: int, fanout: Any) -> Any:
         if isinstance(fanout, Mapping):
             return {etype: check(layer, k) for etype, k in fanout.items()}
-        return as_int(f"fanouts[{layer}]", fanout, -1, 2**31 - 1)
+        return as_int(f"fanouts[{layer}]", fanout, -1, INT32_MAX)
 
     return [check(layer, fanout) for layer, fanout in enumerate(fanouts)]
 
@@ -50,6 +51,9 @@ class NeighborSampler:
         self.prefetch_node_feats = prefetch_node_feats or []
         self.prefetch_labels = prefetch_labels or []
         self.prefetch_edge_feats = prefetch_edge_feats or []
+
+    def __repr__(self) -> str:
+        return settings_repr(self, "fanouts", "prob", "replace")
 
     def _native(self, source: Source) -> native.NeighborSampler:
         kinds = source.types.edges
@@ -118,6 +122,8 @@ def require_ours(argument: str, sampler: Any) -> None:
 
 
 class EdgePredictionSampler:
+    """What `as_edge_prediction_sampler` returns."""
+
     def __init__(
         self,
         sampler: NeighborSampler,
@@ -138,6 +144,9 @@ class EdgePredictionSampler:
         self.sampler, self.exclude, self.negative_sampler = sampler, exclude, negative_sampler
         self.reverse_eids, self.reverse_etypes = reverse_eids, reverse_etypes
         self.prefetch_labels = prefetch_labels or []
+
+    def __repr__(self) -> str:
+        return settings_repr(self, "sampler", "negative_sampler")
 
 
 def as_edge_prediction_sampler(

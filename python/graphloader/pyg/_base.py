@@ -24,9 +24,10 @@ class Loader(DropIn, TorchLoader[Any]):
 
     data: Any
     transform: Callable[[Any], Any] | None = None
-    #: An edge type that the graph needs, and attributes that the sampler reads.
+    #: An edge type that the graph needs, and the attributes that the sampler reads.
     _link_type: Any = None
-    _sampled_keys: tuple[str | None, ...] = ()
+    _time_key: str | None = None
+    _weight_key: str | None = None
     _view: View | None = None
     _native: tuple[Any, DataLoader] | None = None
 
@@ -38,7 +39,10 @@ class Loader(DropIn, TorchLoader[Any]):
             stores = data.edge_stores if isinstance(data, Data | HeteroData) else []
             device = next((d for d in map(device_of, stores) if d.type == "cuda"), "cpu")
         self.data, self.device = data, resolve_device(device)
-        self._view = View(data, self.device, None, self._link_type)
+        return self._read(data)
+
+    def _read(self, data: Any) -> View:
+        self._view = View(data, self.device, self._view, self._link_type, self._weight_key)
         return self._view
 
     def _deal(self, count: int, options: dict[str, Any]) -> None:
@@ -46,7 +50,8 @@ class Loader(DropIn, TorchLoader[Any]):
             raise TypeError(f"transform is {self.transform!r}; give a function of a batch")
         for method in ("collate_fn", "filter_fn", "_sample_nodes"):
             if hasattr(type(self), method):
-                raise TypeError(f"{self!r} defines {method}, which is never called; use transform")
+                name = type(self).__name__
+                raise TypeError(f"{name} defines {method}, which is never called; use transform")
         options.pop("dataset", None)
         options.pop("collate_fn", None)
         as_int("num_workers", options.get("num_workers", 0), 0)
@@ -86,8 +91,8 @@ class Loader(DropIn, TorchLoader[Any]):
         return self.data
 
     def _refresh(self) -> tuple[View, DataLoader]:
-        view = self._view = View(self._current_data(), self.device, self._view, self._link_type)
-        node_features, edge_features = view.lend(self._sampled_keys)
+        view = self._read(self._current_data())
+        node_features, edge_features = view.lend([self._time_key, self._weight_key])
         settings = view.graph, node_features, edge_features
         if self._native is None or self._native[0] != settings:
             native = DataLoader(
@@ -117,6 +122,3 @@ class Loader(DropIn, TorchLoader[Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("_view", "_native")}
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}()"

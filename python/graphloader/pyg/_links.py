@@ -16,9 +16,10 @@ from ._view import Store, View, by_type, is_typed, of_type, put
 
 
 class LinkNeighborLoader(NeighborhoodLoader):
-    """`torch_geometric.loader.LinkNeighborLoader`. docs/from-pyg.md lists the differences.
+    """`torch_geometric.loader.LinkNeighborLoader`.
 
     `device` is where batches are sampled and delivered; by default, where the edges of `data` are.
+    The manual's "Coming from PyG" lists the differences.
     """
 
     def __init__(

@@ -1,6 +1,6 @@
 """What the node and the link loader share: PyG's sampler arguments, and its batch attributes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -43,10 +43,10 @@ class NeighborhoodLoader(Loader):
     temporal_strategy: str
     time_attr: str | None
     weight_attr: str | None
-    transform: Callable[[Any], Any] | None
     directed: bool
     #: What `input_id` reports for each seed, if not its position.
     _input_ids: torch.Tensor | None
+    _shown = ("num_neighbors", "batch_size")
 
     def _settle(self, neighbor_sampler: Any, transform_sampler_output: Any) -> None:
         if neighbor_sampler is not None:
@@ -56,7 +56,7 @@ class NeighborhoodLoader(Loader):
         kind = getattr(self.subgraph_type, "value", self.subgraph_type)
         choose("subgraph_type", kind, _SUBGRAPHS)
         self._kind = kind if self.directed else "induced"
-        self._sampled_keys = self.time_attr, self.weight_attr
+        self._time_key, self._weight_key = self.time_attr, self.weight_attr
 
     def _fanouts(self, view: View) -> Any:
         given, default = self.num_neighbors, None
@@ -110,7 +110,10 @@ class NeighborhoodLoader(Loader):
 
     def _convert(self, view: View, batch: Batch) -> Any:
         if self._kind == "bidirectional":
-            (_add_typed_reverses if view.typed else _add_reverses)(view, batch)
+            if view.typed:
+                _add_typed_reverses(view, batch)
+            else:
+                _add_reverses(batch)
         out, stores = view.slice(batch)
         by_hop = self._kind == "directional"
         for name, part in view.nodes.items():
@@ -147,7 +150,7 @@ def _edge_type(key: Any) -> Any:
     return (parts[0], "to", parts[1]) if len(parts) == 2 else parts
 
 
-def _add_reverses(view: View, batch: Batch) -> None:
+def _add_reverses(batch: Batch) -> None:
     count = max(len(batch.e_id), 1)
     batch.edge_index, origin = with_reverses(batch.edge_index, batch.edge_index)
     batch.e_id = batch.e_id[origin % count]

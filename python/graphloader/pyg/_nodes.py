@@ -14,9 +14,10 @@ from ._view import Store, View, by_type, of_type, put
 
 
 class NeighborLoader(NeighborhoodLoader):
-    """`torch_geometric.loader.NeighborLoader`. docs/from-pyg.md lists the differences.
+    """`torch_geometric.loader.NeighborLoader`.
 
     `device` is where batches are sampled and delivered; by default, where the edges of `data` are.
+    The manual's "Coming from PyG" lists the differences.
     """
 
     def __init__(

@@ -18,9 +18,9 @@ from ._view import View, is_typed
 
 def _order_nodes(batch: Batch, order: torch.Tensor) -> torch.Tensor:
     """Returns each node's new position."""
-    moved_to = torch.empty_like(order)
-    moved_to[order] = torch.arange(len(order), device=order.device)
-    if not torch.equal(moved_to, moved_to.sort().values):
+    moved_to, unmoved = torch.empty_like(order), torch.arange(len(order), device=order.device)
+    moved_to[order] = unmoved
+    if not torch.equal(order, unmoved):
         batch.n_id, batch.edge_index = batch.n_id[order], moved_to[batch.edge_index]
         batch.ndata = {key: rows.index_select(0, order) for key, rows in batch.ndata.items()}
     return moved_to
@@ -43,6 +43,8 @@ class _SubgraphLoader(Loader):
 
 class ShaDowKHopSampler(_SubgraphLoader):
     """`torch_geometric.loader.ShaDowKHopSampler`: an induced subgraph around each seed."""
+
+    _shown = ("depth", "num_neighbors", "batch_size")
 
     def __init__(
         self,
@@ -88,7 +90,7 @@ class ShaDowKHopSampler(_SubgraphLoader):
 
 class _SaintSampler(_SubgraphLoader):
     _mode: str
-    walk_length = 0
+    _shown: tuple[str, ...] = ("num_steps", "sample_coverage")
 
     def __init__(
         self,
@@ -112,9 +114,8 @@ class _SaintSampler(_SubgraphLoader):
         self._deal(self.num_steps, kwargs)
 
     def _seeds(self) -> Saint:
-        return Saint(
-            self._mode, steps=len(self), length=self.walk_length, coverage=self.sample_coverage
-        )
+        length = getattr(self, "walk_length", 0)
+        return Saint(self._mode, steps=len(self), length=length, coverage=self.sample_coverage)
 
     def _batching(self) -> dict[str, Any]:
         return {"batch_size": self._draws}
@@ -148,6 +149,7 @@ class GraphSAINTRandomWalkSampler(_SaintSampler):
     """`torch_geometric.loader.GraphSAINTRandomWalkSampler`: draws walks from uniform nodes."""
 
     _mode = "walk"
+    _shown = ("walk_length", *_SaintSampler._shown)
 
     def __init__(
         self,

@@ -94,13 +94,19 @@ class View:
     Args:
         earlier: The view of the last epoch, whose graph serves again if the edges are the same.
         link_type: An edge type that the graph needs, whether or not `data` has it.
+        weight_key: An attribute that is the edges', even where the nodes are as many.
     """
 
     def __init__(
-        self, data: Any, device: torch.device, earlier: "View | None", link_type: Any
+        self,
+        data: Any,
+        device: torch.device,
+        earlier: "View | None",
+        link_type: Any,
+        weight_key: str | None,
     ) -> None:
         self.typed, self.data = is_typed(data), copy.copy(data)
-        data = self.data
+        data, self._weight_key = self.data, weight_key
         self._edge_stores: dict[Any, Any] = dict(
             data.edge_items() if self.typed else [(None, data.stores[0])]
         )
@@ -109,9 +115,8 @@ class View:
             ends = [name for edge_type in self._edge_stores for name in edge_type[::2]]
             self._node_stores = {name: data[name] for name in [*data.node_types, *ends]}
         counts = {name: store.num_nodes for name, store in self._node_stores.items()}
-        held = [store.get(edge_key(store)) for store in self._edge_stores.values()]
         # Holding the edges keeps their `id` from being used again.
-        self._held = held
+        held = self._held = [store.get(edge_key(store)) for store in self._edge_stores.values()]
         self._stamp: Any = counts, list(self._edge_stores), [(id(v), _version(v)) for v in held]
         same = earlier is not None and earlier._stamp == self._stamp
         self.graph: Graph = earlier.graph if earlier and same else self._build(counts, link_type)
@@ -158,7 +163,7 @@ class View:
                 length = value.shape[dim]
             else:
                 continue
-            parts = _candidates(key, nodes, edges)
+            parts = _candidates(key, nodes, edges, self._weight_key)
             owner = next((part for part in parts if part.count == length), None)
             if owner:
                 owner.add(key, value, dim, device)
@@ -220,12 +225,14 @@ class View:
         return out, stores
 
 
-def _candidates(key: str, nodes: Part | None, edges: Part | None) -> list[Part]:
+def _candidates(
+    key: str, nodes: Part | None, edges: Part | None, weight_key: str | None
+) -> list[Part]:
     if not (nodes and edges):
         return [part for part in (nodes, edges) if part]
     if key in _ON_NODES | _ON_EDGES:
         return [nodes if key in _ON_NODES else edges]
-    return [edges, nodes] if "edge" in key else [nodes, edges]
+    return [edges, nodes] if "edge" in key or key == weight_key else [nodes, edges]
 
 
 def _must_fit(key: str, length: int, store: Any) -> bool:

@@ -1,0 +1,25 @@
+"""DGL's negative samplers. They hold settings, by which the core draws."""
+
+from .._dropin import settings_repr
+from .._inputs import INT32_MAX, as_int
+
+
+class PerSourceUniform:
+    """For each edge, `k` pairs in a row with its source and a uniform destination."""
+
+    def __init__(self, k: int) -> None:
+        self.k = as_int("k", k, 0, INT32_MAX)
+
+    def __repr__(self) -> str:
+        return settings_repr(self, "k")
+
+
+class GlobalUniform:
+    """`k` uniform pairs for each edge, less the self-loops and repeats that are not wanted."""
+
+    def __init__(self, k: int, exclude_self_loops: bool = True, replace: bool = False) -> None:
+        self.k = as_int("k", k, 0, INT32_MAX)
+        self.exclude_self_loops, self.replace = exclude_self_loops, replace
+
+    def __repr__(self) -> str:
+        return settings_repr(self, "k", "exclude_self_loops", "replace")
