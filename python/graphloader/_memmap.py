@@ -32,7 +32,14 @@ class FileView:
 
 
 def root_map(value: Any) -> Any:
-    """The memory map of which `value` is a view, or None."""
+    """The writable memory map of which `value` is a view, or None. A read-only one is safe to
+    borrow only through its `file_view`.
+    """
+    root = _root(value)
+    return root if root is not None and root.flags.writeable else None
+
+
+def _root(value: Any) -> Any:
     while isinstance(value, np.ndarray):
         if isinstance(value.base, mmap.mmap):
             return value
@@ -42,7 +49,7 @@ def root_map(value: Any) -> Any:
 
 def file_view(array: Any) -> FileView | None:
     """Where `array` lies, if a named file is sure to hold the same bytes."""
-    root = root_map(array)
+    root = _root(array)
     if not isinstance(root, np.memmap) or root.filename is None or root.mode == "c":
         return None
     offset = array.ctypes.data - root.ctypes.data

@@ -31,7 +31,8 @@ def read_edges(
 
     Args:
         source: A path to delimited text, Matrix Market, Parquet, .npy or .npz, which may be
-            compressed; or a pandas or Arrow table, a dict of columns, an array or a SciPy matrix.
+            compressed; or a pandas or Arrow table, a dict of columns, a list of tuples, an array or
+            a SciPy matrix.
         src, dst: The id columns, by name or position. By default the first two.
         columns: The columns that become `graph.edata`. By default all the others.
         ids: "distinct" makes a node of each distinct id, in sorted order. "text" does so without

@@ -141,8 +141,9 @@ def _iso_times(cells: pa.Array) -> pa.Array:
 
 
 def _formatted_times(cells: pa.Array, time_format: str) -> pa.Array:
-    parse = partial(pc.strptime, format=time_format, unit="s")
-    return _typed_values(convert(cells, parse, f"does not match time_format={time_format!r}"))
+    problem = f"does not match time_format={time_format!r}, in the years 1678 to 2261"
+    times = convert(cells, lambda part: pc.strptime(part, time_format, "s").cast(_TIME), problem)
+    return _typed_values(times)
 
 
 def _typed_values(cells: pa.Array) -> pa.Array:

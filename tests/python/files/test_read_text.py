@@ -281,6 +281,11 @@ def test_numbers_and_times_as_spreadsheets_write_them(tmp_path, cells, options, 
             gl.read_edges(path)
 
 
+def test_a_short_year_is_shown_as_it_was_written(tmp_path):
+    with pytest.raises(ValueError, match=r"line 2.*'01/02/00' does not match time_format"):
+        gl.read_edges(write(tmp_path, "src,dst,at\n1,2,01/02/00\n"), time_format="%d/%m/%Y")
+
+
 def test_a_time_format_leaves_iso_times_alone(tmp_path):
     path = write(tmp_path, "src,dst,a,b\n1,2,02/01/1970,1970-01-03\n")
     times = gl.read_edges(path, time_format="%d/%m/%Y").edata
