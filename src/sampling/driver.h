@@ -59,6 +59,13 @@ class Expansion {
 
   GRAPH_HOST_DEVICE const Rows& rows() const { return rows_; }
   GRAPH_HOST_DEVICE int64_t fanout() const { return quota_.fanout; }
+  /// Whether codes are node ids, and picks are distinct and uniform over whole
+  /// rows. KeyOf is then key().With(node).
+  bool plain() const {
+    return rows_.plain() && !quota_.replace && !shared_key_ && !weighted_ &&
+           !row_codec_.disjoint();
+  }
+  Key key() const { return key_; }
   GRAPH_HOST_DEVICE int64_t NodeOf(int64_t code) const {
     return row_codec_.Node(code);
   }

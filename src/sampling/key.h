@@ -41,14 +41,21 @@ class Key {
                 .With(batch.index)
                 .With(static_cast<int>(purpose))) {}
 
-  /// The key for one `part` of what this key is for. The mixer is SplitMix64's.
+  /// The key for one `part` of what this key is for.
   GRAPH_HOST_DEVICE Key With(uint64_t part) const {
-    uint64_t bits = bits_ ^ ((part + 1) * 0x9E3779B97F4A7C15);
+    Key key = *this;
+    Mix(key.bits_, part);
+    return key;
+  }
+
+  /// With, on the bits of one key or a vector of them. The mixer is
+  /// SplitMix64's.
+  template <typename Bits, typename Part>
+  GRAPH_HOST_DEVICE static void Mix(Bits& bits, const Part& part) {
+    bits ^= (part + 1) * 0x9E3779B97F4A7C15;
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-    Key key;
-    key.bits_ = bits ^ (bits >> 31);
-    return key;
+    bits ^= bits >> 31;
   }
 
   GRAPH_HOST_DEVICE uint64_t bits() const { return bits_; }

@@ -170,7 +170,6 @@ TEST_F(DriversTest, AgreeOnWalks) {
   EXPECT_GT(walks, 60);
 }
 
-// The CPU driver has a table for each range of codes: dense, 32 and 64 bits.
 TEST_F(DriversTest, AgreeWhereTheCpuUsesHashTables) {
   Random random(3);
   const Graph graph =
@@ -185,6 +184,36 @@ TEST_F(DriversTest, AgreeWhereTheCpuUsesHashTables) {
           count);
     }
   }
+}
+
+// Degrees lie on both sides of each fan-out, and frontiers of any length.
+TEST_F(DriversTest, AgreeOnEveryFanoutThatTheCpuDrawsInVectors) {
+  Random random(5);
+  Ints dst = RandomInts(random, 6000, 200);
+  for (int64_t& node : dst) node = node * node / 200;
+  const Graph graph =
+      Graph::FromEdges(Of(RandomInts(random, 6000, 200)), Of(dst), 200);
+  for (int64_t fanout = 1; fanout <= 65; ++fanout) {
+    const Sampler sampler = Sampler::Neighbors(
+        graph, {.fanouts = {{2}, {fanout}}, .blocks = fanout % 2 == 0});
+    const Seeds seeds{{Of(RandomInts(random, 8 + fanout, 200))}};
+    EXPECT_GT(ExpectEqual(sampler, seeds, fanout), fanout);
+  }
+}
+
+TEST_F(DriversTest, AgreeWhereTheCpuListsNodesInsideTheResult) {
+  Random random(6);
+  const Sampler sampler = Sampler::Neighbors(
+      RandomGraph(random, 40'000, 300'000), {.fanouts = {{4}, {4}}});
+  const Subgraph first =
+      sampler.Sample(cpu_, {{Of(RandomInts(random, 1500, 40'000))}}, {});
+  const Array& ids = first.nodes[0].ids;
+  ASSERT_GT(ids.buffer()->bytes(), ids.shape().bytes());
+  const std::vector<Ints> before = Flatten(cpu_, first);
+  for (const int64_t count : {1500, 10}) {
+    ExpectEqual(sampler, {{Of(RandomInts(random, count, 40'000))}}, 1);
+  }
+  EXPECT_EQ(Flatten(cpu_, first), before);
 }
 
 TEST_F(DriversTest, IdWidthDoesNotChangeABatch) {

@@ -8,6 +8,7 @@
 
 #include "array/arrays.h"
 #include "array/cpu/paged.h"
+#include "runtime/processor.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -71,8 +72,6 @@ void GatherPlain(const Source source, std::byte* out) {
 }
 
 #ifdef __x86_64__
-bool HasAvx2() { return __builtin_cpu_supports("avx2"); }
-
 // Streams each row's whole vectors straight from the table. The vector that
 // straddles two rows is put together from the end of one and the start of the
 // next. Requires rows of at least one vector, and `out` aligned to a vector.
@@ -105,8 +104,6 @@ bool HasAvx2() { return __builtin_cpu_supports("avx2"); }
   _mm_sfence();
 }
 #else
-bool HasAvx2() { return false; }
-
 void GatherStreaming(const Source source, std::byte* out) {
   GatherPlain<0>(source, out);
 }

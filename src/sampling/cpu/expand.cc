@@ -5,13 +5,14 @@
 
 #include "array/cpu/paged.h"
 #include "runtime/host_memory.h"
-#include "sampling/cpu/node_set.h"
 #include "sampling/cpu/pick.h"
+#include "sampling/cpu/plain_rows.h"
+#include "sampling/cpu/reached.h"
 
 namespace graph::detail {
 namespace {
 
-constexpr int64_t kChunk = 1024;
+constexpr int64_t kChunk = 2048;
 // A pick's three columns, and its node in the list, the table and the result.
 constexpr double kBytesPerPick = 48;
 
@@ -23,7 +24,8 @@ struct CpuState {
 // One edge type's share of a hop, counted but not yet picked.
 struct Counted {
   Expansion expansion;
-  Scratch<Row> rows;
+  Scratch<Row> rows = {};
+  Scratch<PlainRow> plain_rows = {};  // In place of `rows`.
   int64_t num_picks = 0;
 };
 
@@ -34,14 +36,12 @@ class CpuExpansion {
         plan_(plan),
         request_(request),
         state_(lane.state<CpuState>()),
-        frontiers_(plan.num_node_types()),
+        reached_(lane, plan, request, state_.sets),
         earlier_(plan.num_edge_types()) {
-    result_.nodes.resize(plan.num_node_types());
     result_.edges.resize(plan.num_edge_types());
   }
 
   Subgraph Run() {
-    AddSeeds();
     const bool induced = plan_.options.subgraph == SubgraphKind::kInduced;
     for (int hop = 0; hop < plan_.num_hops(); ++hop) {
       Expand(hop, !induced && hop + 1 == plan_.num_hops());
@@ -51,49 +51,22 @@ class CpuExpansion {
       if (!result_.edges[type].ids)
         NewEdges(lane_, plan_, 0, result_.edges[type]);
     }
-    for (int type = 0; type < plan_.num_node_types(); ++type) WriteNodes(type);
+    result_.nodes = std::move(reached_).Finish();
     return std::move(result_);
   }
 
  private:
-  struct Frontier {
-    int64_t begin = 0, end = 0;
-  };
-
-  NodeSet& set(int type) { return *state_.sets[type]; }
-
-  Span<const int64_t> FrontierOf(int node_type) {
-    const auto [begin, end] = frontiers_[node_type];
-    return set(node_type).codes().subspan(begin, end - begin);
-  }
-
-  void AddSeeds() {
-    state_.sets.resize(plan_.num_node_types());
-    for (int type = 0; type < plan_.num_node_types(); ++type) {
-      const int64_t trees = plan_.options.disjoint ? request_.num_roots : 1;
-      NodeSet::Reset(lane_, state_.sets[type],
-                     trees * plan_.graph.num_nodes(type));
-      set(type).AddSeeds(lane_, View(request_.codes[type]));
-    }
-    AdvanceFrontiers();
-  }
-
-  void AdvanceFrontiers() {
-    for (int type = 0; type < plan_.num_node_types(); ++type) {
-      Frontier& frontier = frontiers_[type];
-      result_.nodes[type].per_hop.push_back(set(type).size() - frontier.end);
-      frontier = {plan_.options.blocks ? 0 : frontier.end, set(type).size()};
-    }
-  }
-
   void Expand(int hop, bool last) {
     std::vector<Counted> counted;
+    std::vector<int64_t> arrivals(plan_.num_node_types());
     double total = 0;
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       counted.push_back(Count(hop, type));
+      arrivals[plan_.edges[type].neighbor_type] += counted.back().num_picks;
       total += static_cast<double>(counted.back().num_picks);
     }
     RequireHostMemory(total * kBytesPerPick, "the batch");
+    if (last) reached_.ExpectOnly(arrivals);
     lane_.EndStage("count picks");
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       const int64_t count = counted[type].num_picks;
@@ -103,19 +76,25 @@ class CpuExpansion {
       result_.edges[type].per_hop.push_back(count);
       lane_.EndStage("pick and relabel");
     }
-    AdvanceFrontiers();
+    reached_.Advance();
   }
 
   Counted Count(int hop, int type) {
-    Counted counted{Expansion(plan_, request_, hop, type), {}};
-    const auto frontier = FrontierOf(plan_.edges[type].row_type);
+    Counted counted{Expansion(plan_, request_, hop, type)};
+    const auto frontier = reached_.frontier(plan_.edges[type].row_type);
     if (counted.expansion.fanout() == 0 || frontier.empty()) return counted;
     if (!plan_.options.disjoint) {  // Otherwise the codes are not node ids.
       ReadAhead(plan_.edges[type].csr.indptr, frontier, 2);
     }
-    counted.rows = Scratch<Row>(lane_, "rows", frontier.size());
-    counted.num_picks =
-        OpenRows(counted.expansion, frontier, counted.rows.span());
+    if (HasPlainRows(counted.expansion)) {
+      counted.plain_rows = Scratch<PlainRow>(lane_, "rows", frontier.size());
+      counted.num_picks =
+          OpenPlainRows(counted.expansion, frontier, counted.plain_rows.span());
+    } else {
+      counted.rows = Scratch<Row>(lane_, "rows", frontier.size());
+      counted.num_picks =
+          OpenRows(counted.expansion, frontier, counted.rows.span());
+    }
     CheckBatchSize(counted.num_picks);
     return counted;
   }
@@ -142,18 +121,28 @@ class CpuExpansion {
 
   void Pick(int type, const Counted& counted, EdgeColumns out) {
     const Adjacency& adjacency = plan_.edges[type];
-    const int64_t first_local = frontiers_[adjacency.row_type].begin;
-    counted.expansion.WithRule([&](auto rule) {
+    const int64_t first_local = reached_.first_of_frontier(adjacency.row_type);
+    const Expansion& expansion = counted.expansion;
+    const bool plain = HasPlainRows(expansion);
+    expansion.WithRule([&](auto rule) {
       for (int64_t row = 0; !out.ids.empty();) {
-        const auto [next, made] = PickRows(
-            counted.expansion, rule, FrontierOf(adjacency.row_type),
-            first_local, counted.rows.span(), row, kChunk, out, state_.offsets);
+        const auto frontier = reached_.frontier(adjacency.row_type);
+        const auto [next, made] =
+            plain ? PickPlainRows(expansion, frontier, first_local,
+                                  counted.plain_rows.span(), row, kChunk, out)
+                  : PickRows(expansion, rule, frontier, first_local,
+                             counted.rows.span(), row, kChunk, out,
+                             state_.offsets);
         const EdgeColumns chunk = out.subspan(0, made);
         ReadAhead(adjacency.csr.indices, chunk.ids);
         ReadAhead(adjacency.csr.edge_ids, chunk.ids);
-        ReadNeighbors(counted.expansion.rows(), first_local,
-                      counted.rows.span(), chunk);
-        set(adjacency.neighbor_type).Relabel(lane_, chunk.neighbors);
+        if (plain) {
+          ReadPlainNeighbors(adjacency.csr, chunk);
+        } else {
+          ReadNeighbors(expansion.rows(), first_local, counted.rows.span(),
+                        chunk);
+        }
+        reached_.set(adjacency.neighbor_type).Relabel(lane_, chunk.neighbors);
         out = out.subspan(made, out.ids.size() - made);
         row = next;
         lane_.CheckCancelled();
@@ -164,8 +153,8 @@ class CpuExpansion {
   void Induce(int type) {
     const Expansion expansion(plan_, request_, -1, type);
     const Rows& rows = expansion.rows();
-    const auto codes = set(plan_.edges[type].row_type).codes();
-    const NodeSet& neighbors = set(plan_.edges[type].neighbor_type);
+    const auto codes = reached_.set(plan_.edges[type].row_type).codes();
+    const NodeSet& neighbors = reached_.set(plan_.edges[type].neighbor_type);
     EdgeScratch found;
     int64_t count = 0;
     for (int64_t local = 0; local < codes.size(); ++local) {
@@ -193,26 +182,11 @@ class CpuExpansion {
     lane_.EndStage("induce");
   }
 
-  void WriteNodes(int type) {
-    const auto codes = set(type).codes();
-    Subgraph::Nodes& nodes = result_.nodes[type];
-    NewNodes(lane_, plan_, codes.size(), nodes);
-    const auto ids = View(nodes.ids);
-    if (!nodes.roots) return CopyItems(lane_, codes, ids);
-    const NodeCodec codec(plan_, type);
-    const auto roots = View(nodes.roots);
-    for (int64_t i = 0; i < codes.size(); ++i) {
-      const int64_t code = codes[i];
-      roots[i] = codec.Root(code);
-      ids[i] = codec.Node(code);
-    }
-  }
-
   Lane& lane_;
   const Plan& plan_;
   const Request& request_;
   CpuState& state_;
-  std::vector<Frontier> frontiers_;
+  Reached reached_;
   std::vector<std::vector<EdgeScratch>> earlier_;  // By edge type, then hop.
   Subgraph result_;
 };

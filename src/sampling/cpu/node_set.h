@@ -6,9 +6,8 @@
 
 namespace graph::detail {
 
-/// Numbers a batch's nodes of one type in order of first appearance. It is kept
-/// from batch to batch and never cleared: its entries hold `base_` plus a local
-/// id, so raising `base_` forgets them all.
+/// Numbers a batch's nodes of one type in order of first appearance. Its memory
+/// is kept from batch to batch.
 class NodeSet {
  public:
   virtual ~NodeSet() = default;
@@ -21,23 +20,30 @@ class NodeSet {
   void AddSeeds(Lane& lane, Span<const int64_t> seeds);
   /// Replaces each code with its local id, appending those that are new.
   virtual void Relabel(Lane& lane, Span<int64_t> codes) = 0;
+  /// Keeps the list in `room` for the rest of the batch, which must fit.
+  void MoveList(Span<int64_t> room);
   /// The local id of `code`, or -1.
   virtual int64_t Find(int64_t code) const = 0;
 
   int64_t size() const { return size_; }
   /// Valid until the next Relabel.
-  Span<const int64_t> codes() const { return codes_.span().subspan(0, size_); }
+  Span<const int64_t> codes() const { return list_.subspan(0, size_); }
 
  protected:
   /// Makes room in the list for `more` nodes.
   void Reserve(Lane& lane, int64_t more);
 
   virtual bool Suits(int64_t limit) const = 0;
-  virtual void Clear() = 0;
+  /// Empties the table. `size_` is still the last batch's.
+  virtual void Forget(int64_t limit) = 0;
+  /// Enters the list from `begin` on. A repeated code keeps its first place.
+  virtual void Enter(Lane& lane, int64_t begin) = 0;
 
-  Scratch<int64_t> codes_;
+  Span<int64_t> list_;
   int64_t size_ = 0;
-  uint32_t base_ = 1;
+
+ private:
+  Scratch<int64_t> own_list_;
 };
 
 }  // namespace graph::detail

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "runtime/prefetch.h"
 #include "sampling/driver.h"
 
 namespace graph::detail {
@@ -134,9 +135,9 @@ inline void ReadNeighbors(const Rows rows, int64_t first_local,
       picks.ids[i] = at;
     }
   }
-  for (int64_t i = 0; i < count; ++i) {
-    picks.neighbors[i] += rows.indices[picks.ids[i]];
-  }
+  ForEachPrefetched(
+      count, [&](int64_t i) { return rows.indices.address(picks.ids[i]); },
+      [&](int64_t i) { picks.neighbors[i] += rows.indices[picks.ids[i]]; });
   if (rows.edge_ids.empty()) return;
   for (int64_t& id : picks.ids) id = rows.edge_ids[id];
 }

@@ -1,5 +1,7 @@
 #include "sampling/cpu/reached.h"
 
+#include "runtime/host_memory.h"
+
 namespace graph::detail {
 
 Reached::Reached(Lane& lane, const Plan& plan, const Request& request,
@@ -23,6 +25,20 @@ Span<const int64_t> Reached::frontier(int type) const {
   return set(type).codes().subspan(begin, end - begin);
 }
 
+void Reached::ExpectOnly(const std::vector<int64_t>& more) {
+  if (plan_.options.disjoint) return;
+  for (int type = 0; type < plan_.num_node_types(); ++type) {
+    // In a graph smaller than that, most of the room would be wasted.
+    const int64_t room = set(type).size() + more[type];
+    if (room * sizeof(int64_t) < kLargeBuffer ||
+        room > std::min(plan_.graph.num_nodes(type), kMostPerBatch)) {
+      continue;
+    }
+    NewNodes(lane_, plan_, room, nodes_[type]);
+    set(type).MoveList(View(nodes_[type].ids));
+  }
+}
+
 void Reached::Advance() {
   for (int type = 0; type < plan_.num_node_types(); ++type) {
     Frontier& frontier = frontiers_[type];
@@ -35,6 +51,10 @@ std::vector<Subgraph::Nodes> Reached::Finish() && {
   for (int type = 0; type < plan_.num_node_types(); ++type) {
     const auto codes = set(type).codes();
     Subgraph::Nodes& nodes = nodes_[type];
+    if (nodes.ids) {
+      nodes.ids = nodes.ids.Slice(0, codes.size());
+      continue;
+    }
     NewNodes(lane_, plan_, codes.size(), nodes);
     const auto ids = View(nodes.ids);
     if (!nodes.roots) {

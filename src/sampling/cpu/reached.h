@@ -20,6 +20,9 @@ class Reached {
   Span<const int64_t> frontier(int type) const;
   int64_t first_of_frontier(int type) const { return frontiers_[type].begin; }
 
+  /// Says that only so many more codes of each type will be relabelled, so that
+  /// a long list of nodes can grow inside the result and need not be copied.
+  void ExpectOnly(const std::vector<int64_t>& more);
   /// Ends a hop.
   void Advance();
   std::vector<Subgraph::Nodes> Finish() &&;

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace graph::detail {
+
+/// Whether functions marked target("avx2") may be called.
+inline bool HasAvx2() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx2");
+#else
+  return false;
+#endif
+}
+
+}  // namespace graph::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/prefetch.h"
+#include "sampling/cpu/node_set.h"
+#include "sampling/driver.h"
+
+namespace graph::detail {
+
+/// A table with an entry for each code. It is not cleared between batches: an
+/// entry holds `base_` plus a local id, so raising `base_` forgets them all.
+class DenseSet final : public NodeSet {
+ public:
+  /// Past this, the table no longer fits the cache, and would make a worker's
+  /// memory grow with the graph.
+  static constexpr int64_t kMostCodes = int64_t{4} << 20;
+
+  DenseSet(Lane& lane, int64_t limit) : stamps_(lane, "relabel table", limit) {
+    Clear();
+  }
+
+  // Whether a node is new is a coin toss, so nothing branches on it.
+  void Relabel(Lane& lane, Span<int64_t> codes) override {
+    Reserve(lane, codes.size());
+    const auto stamps = stamps_.span();
+    const auto list = list_;
+    const uint32_t base = base_;
+    auto next = static_cast<uint32_t>(base + size_);
+    ForEachPrefetched(
+        codes.size(), [&](int64_t i) { return &stamps[codes[i]]; },
+        [&](int64_t i) {
+          const int64_t code = codes[i];
+          const uint32_t entry = stamps[code];
+          const uint32_t fresh = entry < base;
+          const uint32_t stamp = entry ^ ((entry ^ next) & -fresh);
+          stamps[code] = stamp;
+          list[next - base] = code;
+          next += fresh;
+          codes[i] = stamp - base;
+        });
+    size_ = next - base;
+  }
+
+  int64_t Find(int64_t code) const override {
+    return std::max<int64_t>(int64_t{stamps_.span()[code]} - base_, -1);
+  }
+
+ private:
+  bool Suits(int64_t limit) const override { return limit <= stamps_.size(); }
+
+  void Forget(int64_t) override {
+    base_ += static_cast<uint32_t>(size_);
+    if (base_ > UINT32_MAX - kMostPerBatch) Clear();
+  }
+
+  void Enter(Lane&, int64_t begin) override {
+    for (int64_t local = begin; local < size_; ++local) {
+      uint32_t& entry = stamps_.span()[codes()[local]];
+      if (entry < base_) entry = static_cast<uint32_t>(base_ + local);
+    }
+  }
+
+  void Clear() {
+    std::ranges::fill(stamps_.span(), 0);
+    base_ = 1;
+  }
+
+  Scratch<uint32_t> stamps_;
+  uint32_t base_ = 1;
+};
+
+}  // namespace graph::detail
