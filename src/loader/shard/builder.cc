@@ -112,14 +112,14 @@ void ShardBuilder::AskForTables(std::vector<Message>& questions) {
   fetches_.clear();
   for (const ShardTables& tables : tables_) {
     if (tables.on_edges) {
-      fetches_.emplace_back(*shard_, tables,
+      fetches_.emplace_back(lane_, *shard_, tables,
                             expansion_.value().edge_places(tables.type));
     } else {
       const auto ids = View(batch_.subgraph.nodes[tables.type].ids);
       const Ids all = shard_->places(tables.type);
       const Scratch<int64_t> places(lane_, "places", ids.size());
       for (int64_t i = 0; i < ids.size(); ++i) places.span()[i] = all[ids[i]];
-      fetches_.emplace_back(*shard_, tables, places.span());
+      fetches_.emplace_back(lane_, *shard_, tables, places.span());
     }
     fetches_.back().Ask(questions);
     if (tables.hot_rows == 0) continue;

@@ -34,7 +34,7 @@ Parcels NewParcels(Lane& lane, std::vector<int64_t> sizes) {
 Parcels Pack(Lane& lane, const std::vector<Parcel>& parcels) {
   std::vector<int64_t> sizes;
   for (const Parcel& parcel : parcels) {
-    sizes.push_back(PaddedBytes(parcel.message.words().size() * kWord));
+    sizes.push_back(PaddedBytes(parcel.message.size() * kWord));
     for (const RowsToSend& rows : parcel.rows) {
       sizes.back() += PaddedBytes(ShapeOf(rows).bytes());
     }
@@ -42,9 +42,8 @@ Parcels Pack(Lane& lane, const std::vector<Parcel>& parcels) {
   Parcels packed = NewParcels(lane, std::move(sizes));
   std::byte* at = packed.bytes.data();
   for (const Parcel& parcel : parcels) {
-    const auto words = parcel.message.words();
-    std::ranges::copy(words, reinterpret_cast<int64_t*>(at));
-    at = Pad(at, words.size() * kWord);
+    parcel.message.CopyTo(reinterpret_cast<int64_t*>(at));
+    at = Pad(at, parcel.message.size() * kWord);
     for (const RowsToSend& rows : parcel.rows) {
       const Shape shape = ShapeOf(rows);
       if (shape.bytes() == 0) continue;

@@ -27,29 +27,43 @@ void CheckTables(const Shard& shard, const ShardTables& tables) {
   }
 }
 
-RowFetch::RowFetch(const Shard& shard, const ShardTables& tables,
+RowFetch::RowFetch(Lane& lane, const Shard& shard, const ShardTables& tables,
                    Span<const int64_t> places)
     : tables_(tables),
       rank_(shard.rank()),
-      sources_(places.size()),
-      rows_(shard.num_ranks() + 1) {
+      sources_(lane, "sources", places.size()) {
+  const int cache = shard.num_ranks();
+  const auto sources = sources_.span();
+  std::vector<int64_t> counts(cache + 1);
   for (int64_t i = 0; i < places.size(); ++i) {
     const auto [owner, row] = shard.Unpack(places[i]);
-    const bool cached = owner != rank_ && row < tables.hot_rows;
-    const int64_t start = (owner - (owner > rank_)) * tables.hot_rows;
-    sources_[i] = cached ? shard.num_ranks() : owner;
-    rows_[sources_[i]].push_back(cached ? start + row : row);
+    const int cached = (owner != rank_) * (row < tables.hot_rows);
+    ++counts[sources[i] = owner + cached * (cache - owner)];
+  }
+  const Array all = NewIds(lane, "rows wanted", places.size(), Use::kScratch);
+  std::vector<int64_t> next;
+  int64_t start = 0;
+  for (const int64_t count : counts) {
+    next.push_back(start);
+    rows_.push_back(all.Slice(start, start + count));
+    start += count;
+  }
+  const auto rows = View(all);
+  for (int64_t i = 0; i < places.size(); ++i) {
+    const auto [owner, row] = shard.Unpack(places[i]);
+    const int64_t part = owner - (owner > rank_);
+    rows[next[sources[i]]++] =
+        row + (sources[i] == cache) * part * tables.hot_rows;
   }
 }
 
 int64_t RowFetch::num_remote() const {
-  return std::ssize(sources_) - std::ssize(rows_[rank_]);
+  return sources_.size() - rows_[rank_].rows();
 }
 
 void RowFetch::Ask(std::vector<Message>& questions) const {
   for (int rank = 0; rank < std::ssize(questions); ++rank) {
-    questions[rank].PutList(rank == rank_ ? Span<const int64_t>()
-                                          : SpanOf(rows_[rank]));
+    questions[rank].Attach(rank == rank_ ? Array() : rows_[rank]);
   }
 }
 
@@ -67,20 +81,20 @@ std::vector<Array> RowFetch::Hear(Lane& lane,
   std::vector<Array> results;
   for (size_t i = 0; i < tables_.own.size(); ++i) {
     Shape shape = tables_.own[i].shape();
-    shape.rows = std::ssize(sources_);
+    shape.rows = sources_.size();
     results.push_back(NewArray(lane, "rows", shape));
     const int64_t width = shape.row_bytes();
     if (shape.bytes() == 0) continue;
 
-    const auto gather = [&](const Array& table, const auto& rows) {
-      return GatherRows(lane, table, AsArray(SpanOf(rows)), {}, Use::kScratch);
+    const auto gather = [&](const Array& table, const Array& rows) {
+      return GatherRows(lane, table, rows, {}, Use::kScratch);
     };
     const Array own = gather(tables_.own[i], rows_[rank_]);
     const Array cached =
         num_cached() > 0 ? gather(tables_.cached[i], rows_.back()) : Array();
     std::vector<const std::byte*> next;
     for (int rank = 0; rank < std::ssize(answers); ++rank) {
-      const int64_t bytes = rank == rank_ ? 0 : std::ssize(rows_[rank]) * width;
+      const int64_t bytes = rank == rank_ ? 0 : rows_[rank].rows() * width;
       const auto words = answers[rank].Take(PaddedBytes(bytes) / 8);
       next.push_back(reinterpret_cast<const std::byte*>(words.data()));
     }
@@ -88,7 +102,7 @@ std::vector<Array> RowFetch::Hear(Lane& lane,
     next.push_back(cached.data());
 
     std::byte* out = results.back().data();
-    for (const int source : sources_) {
+    for (const int source : sources_.span()) {
       std::memcpy(out, next[source], width);
       next[source] += width;
       out += width;

@@ -27,12 +27,12 @@ void CheckTables(const Shard& shard, const ShardTables& tables);
 class RowFetch {
  public:
   /// `places` are packed, one for each row of the batch.
-  RowFetch(const Shard& shard, const ShardTables& tables,
+  RowFetch(Lane& lane, const Shard& shard, const ShardTables& tables,
            Span<const int64_t> places);
 
   /// How many rows are not our own, and how many of those the cache has.
   int64_t num_remote() const;
-  int64_t num_cached() const { return std::ssize(rows_.back()); }
+  int64_t num_cached() const { return rows_.back().rows(); }
 
   void Ask(std::vector<Message>& questions) const;
   /// The owner's side.
@@ -46,8 +46,8 @@ class RowFetch {
   const ShardTables& tables_;
   int rank_;
   // A source is a rank, or after the last of them, the cache.
-  std::vector<int> sources_;                // For each row of the batch.
-  std::vector<std::vector<int64_t>> rows_;  // For each source.
+  Scratch<int> sources_;     // For each row of the batch.
+  std::vector<Array> rows_;  // For each source.
 };
 
 }  // namespace graph::detail

@@ -1,3 +1,4 @@
+#include <numeric>
 #include <utility>
 
 #include "sampling/shard/hops.h"
@@ -6,12 +7,6 @@ namespace graph::detail {
 namespace {
 
 using NodeSets = std::vector<std::unique_ptr<NodeSet>>;
-
-// Moves the first `count` words of `from` to the end of `to`.
-void Shift(MessageReader& from, int64_t count, std::vector<int64_t>& to) {
-  const auto words = from.Take(count);
-  to.insert(to.end(), words.begin(), words.end());
-}
 
 }  // namespace
 
@@ -80,30 +75,37 @@ void ShardExpansion::Hear(std::vector<MessageReader>& answers) {
 void ShardExpansion::HearOfEdges(int type,
                                  std::vector<MessageReader>& answers) {
   struct Picks {
-    MessageReader counts, neighbors, ids, places;
+    MessageReader counts, neighbors, ids, positions;
   };
   std::vector<Picks> picks;
+  int64_t total = 0;
   for (MessageReader& answer : answers) {
     const auto next = [&] { return MessageReader(answer.TakeList()); };
     picks.push_back({next(), next(), next(), next()});
+    total += picks.back().ids.size();
   }
   const Adjacency& adjacency = plan_.edges[type];
   Edges& edges = edges_[type];
-  const int64_t before = std::ssize(edges.ids);
+  const EdgeColumns out = edges.hops.emplace_back(lane_, total).columns();
   int64_t local = reached_.first_of_frontier(adjacency.row_type);
+  int64_t made = 0;
   for (const int owner : owners_[adjacency.row_type]) {
     Picks& from = picks[owner];
     const int64_t count = from.counts.Take();
-    Shift(from.neighbors, count, edges.neighbors);
-    Shift(from.ids, count, edges.ids);
-    if (locate_[type]) Shift(from.places, count, edges.places);
-    edges.rows.insert(edges.rows.end(), count, local++);
+    const auto neighbors = from.neighbors.Take(count);
+    const auto ids = from.ids.Take(count);
+    for (int64_t i = 0; i < count; ++i, ++made) {
+      out.neighbors[made] = neighbors[i];
+      out.rows[made] = local;
+      out.ids[made] = ids[i];
+    }
+    for (const int64_t at : from.positions.Take(locate_[type] ? count : 0)) {
+      edges.places.push_back(shard_.Pack({owner, at}));
+    }
+    ++local;
   }
-  CheckBatchSize(std::ssize(edges.ids));
-  const int64_t count = std::ssize(edges.ids) - before;
-  reached_.set(adjacency.neighbor_type)
-      .Relabel(lane_, SpanOf(edges.neighbors).subspan(before, count));
-  edges.per_hop.push_back(count);
+  reached_.set(adjacency.neighbor_type).Relabel(lane_, out.neighbors);
+  edges.per_hop.push_back(total);
 }
 
 Subgraph ShardExpansion::Finish() {
@@ -111,12 +113,18 @@ Subgraph ShardExpansion::Finish() {
   subgraph.nodes = std::move(reached_).Finish();
   for (Edges& edges : edges_) {
     Subgraph::Edges& result = subgraph.edges.emplace_back();
-    const EdgeColumns to =
-        NewEdges(lane_, plan_, std::ssize(edges.ids), result);
-    CopyItems(lane_, SpanOf(edges.neighbors), to.neighbors);
-    CopyItems(lane_, SpanOf(edges.rows), to.rows);
-    CopyItems(lane_, SpanOf(edges.ids), to.ids);
     result.per_hop = std::move(edges.per_hop);
+    const int64_t total =
+        std::reduce(result.per_hop.begin(), result.per_hop.end());
+    CheckBatchSize(total);
+    EdgeColumns rest = NewEdges(lane_, plan_, total, result);
+    for (const EdgeScratch& hop : std::exchange(edges.hops, {})) {
+      const EdgeColumns from = hop.columns();
+      CopyItems(lane_, from.neighbors, rest.neighbors);
+      CopyItems(lane_, from.rows, rest.rows);
+      CopyItems(lane_, from.ids, rest.ids);
+      rest = rest.subspan(from.ids.size(), rest.ids.size() - from.ids.size());
+    }
   }
   return subgraph;
 }

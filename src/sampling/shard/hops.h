@@ -32,7 +32,8 @@ class ShardExpansion {
 
  private:
   struct Edges {
-    std::vector<int64_t> neighbors, rows, ids, places, per_hop;
+    std::vector<EdgeScratch> hops;
+    std::vector<int64_t> places, per_hop;
   };
 
   void AskOfNodes(int type, std::vector<Message>& questions);

@@ -21,9 +21,14 @@ Asked ReadNodes(const Shard& shard, const Plan& plan, int type,
                 MessageReader& question) {
   Asked asked{question.TakeList(), {}};
   const NodeCodec codec(plan, type);
-  for (const int64_t code : asked.codes) {
-    asked.held.push_back(
-        codec.Code(codec.Root(code), shard.RowOf(type, codec.Node(code))));
+  const Ids places = shard.places(type);
+  asked.held.resize(asked.codes.size());
+  for (int64_t i = 0; i < asked.codes.size(); ++i) {
+    asked.held[i] = places[codec.Node(asked.codes[i])];
+  }
+  for (int64_t i = 0; i < asked.codes.size(); ++i) {
+    asked.held[i] =
+        codec.Code(codec.Root(asked.codes[i]), shard.OwnRow(asked.held[i]));
   }
   return asked;
 }
@@ -52,18 +57,26 @@ std::vector<ExcludedEdge> ReadExcluded(const Shard& shard, const Plan& plan,
   return excluded;
 }
 
-EdgeScratch Pick(Lane& lane, const Expansion& expansion, const Asked& asked,
-                 const Csr& csr, std::vector<int64_t>& counts) {
+EdgeColumns ColumnsOf(const Array& picks) {
+  return {View(picks.Row(0)), View(picks.Row(1)), View(picks.Row(2))};
+}
+
+// Returns the picks as the three rows of EdgeColumns, by position in `csr`.
+Array Pick(Lane& lane, const Expansion& expansion, const Asked& asked,
+           const Csr& csr, std::vector<int64_t>& counts) {
+  const auto columns = [&](int64_t count) {
+    return NewArray(lane, "picks", {DType::kInt64, 3, count}, Use::kScratch);
+  };
   counts.assign(asked.codes.size(), 0);
-  if (expansion.fanout() == 0) return {};
+  if (expansion.fanout() == 0) return columns(0);
   const Scratch<Row> rows(lane, "rows", asked.codes.size());
   const int64_t total = OpenRows(expansion, SpanOf(asked.held), rows.span());
   CheckBatchSize(total);
   RequireHostMemory(static_cast<double>(total) * kBytesPerPick, "the batch");
   for (int64_t i = 0; i < rows.size(); ++i) counts[i] = rows.span()[i].count;
 
-  EdgeScratch picks(lane, total);
-  EdgeColumns out = picks.columns();
+  Array picks = columns(total);
+  EdgeColumns out = ColumnsOf(picks);
   std::vector<uint32_t> offsets;
   expansion.WithRule([&](auto rule) {
     for (int64_t row = 0; !out.ids.empty();) {
@@ -99,23 +112,25 @@ void AnswerHop(Lane& lane, const Shard& shard, const Plan& plan,
     nodes.push_back(ReadNodes(shard, plan, type, question));
   }
 
-  std::vector<int64_t> counts, ids;
+  std::vector<int64_t> counts;
   for (int type = 0; type < plan.num_edge_types(); ++type) {
     const Expansion expansion(plan, request, hop, type);
     const Asked& asked = nodes[plan.edges[type].row_type];
-    const EdgeScratch picked =
+    const Array picks =
         Pick(lane, expansion, asked, plan.edges[type].csr, counts);
-    const EdgeColumns picks = picked.columns();
+    const auto [neighbors, ids, positions] = ColumnsOf(picks);
     const Shard::EdgeIds id_of = shard.edge_ids(type);
-    ids.resize(picks.ids.size());
-    for (int64_t i = 0; i < picks.ids.size(); ++i) {
-      ids[i] = id_of(expansion.NodeOf(asked.held[picks.rows[i]]), picks.ids[i]);
-      picks.ids[i] = shard.Pack({shard.rank(), picks.ids[i]});
+    int64_t next = 0;
+    for (size_t i = 0; i < counts.size(); ++i) {
+      const int64_t row = expansion.NodeOf(asked.held[i]);
+      for (const int64_t end = next + counts[i]; next < end; ++next) {
+        ids[next] = id_of(row, positions[next]);
+      }
     }
     answer.PutList(SpanOf(counts));
-    answer.PutList(picks.neighbors);
-    answer.PutList(SpanOf(ids));
-    answer.PutList(locate[type] != 0 ? picks.ids : Span<int64_t>());
+    answer.Attach(picks.Row(0));
+    answer.Attach(picks.Row(1));
+    answer.Attach(locate[type] != 0 ? picks.Row(2) : Array());
   }
   lane.EndStage("pick");
 }

@@ -60,8 +60,8 @@ int64_t Shard::CountOwn(const Array& places) const {
   return count;
 }
 
-int64_t Shard::RowOf(int node_type, int64_t node) const {
-  const Place place = Unpack(places(node_type)[node]);
+int64_t Shard::OwnRow(int64_t packed) const {
+  const Place place = Unpack(packed);
   RequireSound(place.owner == rank_, "the ranks differ on a node's owner");
   return place.row;
 }

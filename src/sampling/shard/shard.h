@@ -41,9 +41,12 @@ class Shard {
     return {static_cast<int>(packed & ((1 << bits_) - 1)), packed >> bits_};
   }
   Ids places(int node_type) const { return Ids(places_[node_type]); }
-  /// The row of a node that another rank takes to be ours.
+  /// The row of a place, or of a node, that another rank takes to be ours.
   /// @throws std::invalid_argument if it is not.
-  int64_t RowOf(int node_type, int64_t node) const;
+  int64_t OwnRow(int64_t packed) const;
+  int64_t RowOf(int node_type, int64_t node) const {
+    return OwnRow(places(node_type)[node]);
+  }
 
   /// Turns positions in our rows into the whole graph's edge ids.
   class EdgeIds {
