@@ -18,6 +18,7 @@ class Clusters(Seeds):
 
     Args:
         partition: The cluster of each node, counted from 0; for a typed graph, a dict of them.
+            There may be as many clusters as nodes, or 2^20 if that is more.
     """
 
     def __init__(self, partition: Any) -> None:

@@ -8,6 +8,10 @@ namespace graph {
 namespace detail {
 namespace {
 
+// Every id below the largest is a cluster, with memory and a place in the
+// epoch. Far more of them than nodes means that the ids are labels, not counts.
+constexpr int64_t kAlwaysAllowed = int64_t{1} << 20;
+
 class ClusterSource : public Source {
  public:
   ClusterSource(const Graph& graph, const std::vector<Array>& partition)
@@ -15,13 +19,16 @@ class ClusterSource : public Source {
     GRAPH_CHECK_ARG(std::ssize(partition) == graph.num_node_types(),
                     "partition has ", partition.size(),
                     " arrays; give one for each node type");
+    int64_t all_nodes = 0;
+    for (const Array& clusters : partition) all_nodes += clusters.rows();
+    const int64_t limit = std::clamp(all_nodes, kAlwaysAllowed, kMostPerBatch);
     std::vector<Array> copies;
     for (int type = 0; type < graph.num_node_types(); ++type) {
       GRAPH_CHECK_ARG(partition[type].rows() == graph.num_nodes(type),
                       "partition has ", partition[type].rows(),
                       " entries; give a cluster for each of the ",
                       graph.num_nodes(type), " nodes");
-      copies.push_back(CopyChecked("partition", partition[type], kMostPerBatch,
+      copies.push_back(CopyChecked("partition", partition[type], limit,
                                    "possible clusters"));
       for (const int64_t cluster : View(copies.back())) {
         count_ = std::max(count_, cluster + 1);

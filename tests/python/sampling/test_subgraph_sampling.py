@@ -145,6 +145,7 @@ def test_saint_norms_invert_the_exact_chances(mode):
     [
         (lambda: gl.Clusters([0, 1]), ValueError, "partition has 2 entries"),
         (lambda: gl.Clusters([-1] * 8), IndexError, "partition.*-1"),
+        (lambda: gl.Clusters([10**9] * 8), IndexError, "use ids from 0 to 1048575"),
         (lambda: gl.Clusters([0.5] * 8), TypeError, "partition has dtype"),
         (lambda: gl.Saint("path", steps=1), ValueError, "mode is 'path'"),
         (lambda: gl.Saint("walk", steps=-1), ValueError, "steps is -1"),
