@@ -22,6 +22,7 @@ from . import layout
 
 MOST_RANKS = 4096
 _AT_ONCE = 1 << 22
+_UNFINISHED = "unfinished-shards-"
 
 
 def partition(
@@ -31,7 +32,7 @@ def partition(
 
     Args:
         graph: The whole graph, which may be a store that is larger than memory.
-        folder: A new or empty folder. It stays so until every shard is written.
+        folder: A new or empty folder. The shards appear in it once all are written.
         num_ranks: The world size that will load from it, at most 4,096.
         assignment: The rank that owns each node, such as METIS gives; for a typed graph, a dict
             of them by node type. By default a hash of the id decides.
@@ -49,25 +50,35 @@ def write_partition(
     """Returns the size of each shard."""
     require("graph", graph, Graph)
     ranks, path = as_int("num_ranks", num_ranks, 1, MOST_RANKS), Path(folder).expanduser().resolve()
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and (not path.is_dir() or not all(map(_is_debris, path.iterdir()))):
         raise FileExistsError(f"{folder} is there, and is not an empty folder; name a new one")
     types, counts = graph._schema.nodes, graph._counts()
     given = types.split_like("assignment", assignment, range(len(types)))
     owners = [_owners(given[number], count, ranks) for number, count in enumerate(counts)]
     graph._settings()  # Checks the edges, and finds their checksum.
     split = _Split(graph, owners, ranks)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f"{path.name}.unfinished-", dir=path.parent) as work:
-        draft, sizes = Path(work, "shards"), []
-        for rank in range(ranks):
-            if progress:
-                progress("writing shards", rank / ranks)
-            with Writer(layout.shard_folder(draft, rank)) as writer:
-                held = split.write(writer, rank)
-            size = sum(file.stat().st_size for file in writer.folder.iterdir())
-            sizes.append({"rank": rank, **held, "bytes": size})
-        draft.replace(path)
+    is_new, sizes = not path.exists(), []
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        # Inside the folder, since that may be a file system of its own.
+        with tempfile.TemporaryDirectory(prefix=_UNFINISHED, dir=path) as draft:
+            for rank in range(ranks):
+                if progress:
+                    progress("writing shards", rank / ranks)
+                with Writer(layout.shard_folder(Path(draft), rank)) as writer:
+                    held = split.write(writer, rank)
+                size = sum(file.stat().st_size for file in writer.folder.iterdir())
+                sizes.append({"rank": rank, **held, "bytes": size})
+            for shard in list(Path(draft).iterdir()):
+                shard.rename(path / shard.name)
+    finally:
+        if is_new and not any(path.iterdir()):
+            path.rmdir()
     return sizes
+
+
+def _is_debris(entry: Path) -> bool:
+    return entry.name == "lost+found" or entry.name.startswith(_UNFINISHED)
 
 
 def _owners(given: Any, count: int, ranks: int) -> np.ndarray:
