@@ -15,7 +15,12 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
 endif()
 enable_language(CUDA)
-find_package(CUDAToolkit 12.5 REQUIRED)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.5)
+  message(FATAL_ERROR "nvcc is version ${CMAKE_CUDA_COMPILER_VERSION}, and graph needs 12.5. "
+    "Name a newer one in CUDACXX, or build without CUDA: -DGRAPH_CUDA=OFF, or with pip "
+    "--config-settings=cmake.define.GRAPH_CUDA=OFF")
+endif()
+find_package(CUDAToolkit REQUIRED)
 target_sources(graph PRIVATE
   src/runtime/cuda/backend.cc src/runtime/cuda/executor.cu
   src/array/cuda/kernels.cu src/sampling/cuda/driver.cu)
