@@ -130,7 +130,7 @@ class DropIn:
     def __repr__(self) -> str:
         return settings_repr(self, *self._shown, "num_workers", more=[f"device='{self.device}'"])
 
-    def _start(self, native: DataLoader) -> Iterator[Any]:
-        native.set_epoch(draw_key(self.generator))
+    def _start(self, native: DataLoader, epoch: int | None = None) -> Iterator[Any]:
+        native.set_epoch(draw_key(self.generator) if epoch is None else epoch)
         with _on_cores("loader_cores", self._loader_cores):  # New threads inherit the cores.
             return iter(native)

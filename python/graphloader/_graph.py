@@ -11,7 +11,7 @@ import torch
 from . import _core, _sharing
 from ._inputs import as_ids, as_int, as_pairs
 from ._native import Loans, to_tensor
-from ._schema import EdgeType, Schema, Types
+from ._schema import EdgeType, Schema, Types, is_edge_type
 from ._shutdown import exits_cleanly
 from ._store import saving
 from ._tables import Tables
@@ -204,7 +204,7 @@ def _typed_input(edges: Any, dst: Any, num_nodes: Any) -> tuple[Schema, _Pairs, 
     if not isinstance(counts, Mapping) or not all(isinstance(name, str) for name in counts):
         raise TypeError(f"num_nodes is {num_nodes!r}; give a dict by the name of each node type")
     for key in edges:
-        if not (isinstance(key, tuple) and len(key) == 3 and all(isinstance(k, str) for k in key)):
+        if not is_edge_type(key):
             raise TypeError(
                 f"an edge type is {key!r}; use (source type, relation, destination type)"
             )

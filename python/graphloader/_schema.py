@@ -6,6 +6,10 @@ from typing import Any
 EdgeType = tuple[str, str, str]
 
 
+def is_edge_type(value: object) -> bool:
+    return isinstance(value, tuple) and len(value) == 3 and all(isinstance(v, str) for v in value)
+
+
 class Types:
     """The node types, or the edge types, of a graph."""
 

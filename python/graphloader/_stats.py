@@ -10,6 +10,12 @@ _MENDS = {
     "gather": "gather fewer or narrower tables, place them on the card, or cache their hot rows",
     "transfer": "place the topology and the tables on the card, or pin them",
 }
+SHARD_MENDS = {
+    "seeds": "draw fewer negatives",
+    "sample": "add ranks, or lower the fan-outs",
+    "gather": "add ranks, or gather fewer or narrower tables",
+    "transfer": "raise remote_cache_bytes, or gather fewer or narrower tables",
+}
 # Below this share of the time spent waiting, a faster loader would gain little.
 _NEGLIGIBLE = 0.1
 
@@ -25,7 +31,7 @@ class Stopwatch:
             self.seconds += time.perf_counter() - start
 
 
-def report(totals: Any, consumer_seconds: float) -> dict[str, Any]:
+def report(totals: Any, consumer_seconds: float, mends: dict[str, str] = _MENDS) -> dict[str, Any]:
     stages = {stage: getattr(totals, f"{stage}_seconds") for stage in _STAGES}
     lookups = totals.cache_lookups
     return {
@@ -35,11 +41,13 @@ def report(totals: Any, consumer_seconds: float) -> dict[str, Any]:
         "consumer_seconds": consumer_seconds,
         "bytes_moved": totals.bytes_moved,
         "cache_hit_rate": totals.cache_hits / lookups if lookups else None,
-        "limit": _limit(totals.batches, stages, totals.wait_seconds, consumer_seconds),
+        "limit": _limit(totals.batches, stages, totals.wait_seconds, consumer_seconds, mends),
     }
 
 
-def _limit(batches: int, stages: dict[str, float], waited: float, worked: float) -> str:
+def _limit(
+    batches: int, stages: dict[str, float], waited: float, worked: float, mends: dict[str, str]
+) -> str:
     if not batches or not waited + worked:
         return "No batch has been loaded yet."
     share = waited / (waited + worked)
@@ -48,5 +56,5 @@ def _limit(batches: int, stages: dict[str, float], waited: float, worked: float)
     slowest = max(stages, key=stages.__getitem__)
     return (
         f"The loader limits this run, as the consumer waited {share:.0%} of the time, "
-        f"mostly for the {slowest} stage: {_MENDS[slowest]}."
+        f"mostly for the {slowest} stage: {mends[slowest]}."
     )

@@ -19,7 +19,7 @@ from .._recipe import Recipe
 from .._samplers import NeighborSampler
 from .._schedule import Schedule
 from .._seeds import Nodes, Target
-from .._stats import report
+from .._stats import SHARD_MENDS, report
 from .._tables import OwnedTable
 from .channel import Channel
 from .run import Exchanger, ShardRun, Traffic
@@ -165,7 +165,7 @@ class ShardEngine:
         built, traffic = self._builder.stats(), self._traffic
         totals = {name: getattr(built, name) for name in dir(built) if not name.startswith("_")}
         totals |= {"transfer_seconds": traffic.seconds, "wait_seconds": traffic.wait_seconds}
-        return report(SimpleNamespace(**totals), consumer_seconds) | {
+        return report(SimpleNamespace(**totals), consumer_seconds, SHARD_MENDS) | {
             "bytes_received": traffic.bytes_received,
             "exchanges": traffic.exchanges,
         }

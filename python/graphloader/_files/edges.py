@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs import as_int
-from .._schema import EdgeType
-from .._store.manifest import is_edge_type
+from .._schema import EdgeType, is_edge_type
 from . import arrays, numbering, sources
 from .columns import IdColumns, data_columns, read_columns
 from .declared import Declared

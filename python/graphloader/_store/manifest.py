@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .._schema import EdgeType
+from .._schema import EdgeType, is_edge_type
 
 Value = TypeVar("Value")
 
@@ -101,10 +101,6 @@ def _arrays_in(value: object) -> list[Array]:
 
 def _checksum(content: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
-
-
-def is_edge_type(value: object) -> bool:
-    return isinstance(value, tuple) and len(value) == 3 and all(isinstance(v, str) for v in value)
 
 
 def damaged(folder: Path, problem: str) -> ValueError:

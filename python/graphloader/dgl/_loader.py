@@ -170,10 +170,9 @@ class DataLoader(DropIn):
         maker, loader = self._refresh(strict=True)
         edges, dealer = self._edges, self._dealer(loader)
         labels = edges.labels(maker, strict=True) if edges else []
-        if self.use_ddp:  # Ranks share an order, so it cannot come from their own generators.
-            dealer.set_epoch(self._epoch)
+        # Ranks share an order, so it cannot come from their own generators.
+        dealt = self._start(dealer, self._epoch if self.use_ddp else None)
         self._epoch += 1
-        dealt = iter(dealer) if self.use_ddp else self._start(dealer)
         batches: Iterator[Any] = zip(dealt, itertools.repeat(None))
         if edges and edges.by_hand:
             loader.set_epoch(dealer.epoch)
