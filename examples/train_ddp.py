@@ -106,6 +106,8 @@ def main() -> None:
             optimizer.step()
             if leads and args.checkpoint and step % args.save_every == 0:
                 save(parts, args.checkpoint)
+        if leads and args.checkpoint:
+            save(parts, args.checkpoint)
         score = accuracy(model, validation, device)
         if leads:
             print(f"epoch {epoch}: validation accuracy {score:.3f}\n", end="", flush=True)

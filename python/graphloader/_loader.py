@@ -83,30 +83,29 @@ class DataLoader:
         distributed: bool = False,
         timeout: float | timedelta | None = None,
     ) -> None:
-        require("graph", graph, Graph)
-        require("sampler", sampler, NeighborSampler, WalkSampler)
         require("distributed", distributed, bool)
-        if transform is not None and not callable(transform):
-            raise TypeError(f"transform is {transform!r}; give a function of a batch")
-        if batch_sampler is not None and (shuffle or drop_last):
-            raise ValueError("batch_sampler decides the order; leave shuffle and drop_last off")
         if timeout is not None and not distributed:
             raise ValueError(
                 f"timeout is {timeout!r}, but it is for distributed=True; leave it out"
             )
-        if isinstance(graph, Shard) and not distributed:
-            raise ValueError("graph is a Shard, which needs the others; pass distributed=True")
-        placement = Placement() if placement is None else placement
-        require("placement", placement, Placement)
-        placement._check_names(graph)
-        self._seed_was_given = seed is not None
-        if seed is None:
-            seed = int(torch.randint(INT64_MAX, (), device="cpu"))
-        self._transform, self._batch_sampler = transform, batch_sampler
         self._timeout = as_timeout(timeout) if distributed else None
-        self._progress = Progress(0)
-        self._connect(
-            Recipe(
+        self._transform, self._batch_sampler = transform, batch_sampler
+        self._seed_was_given, self._progress = seed is not None, Progress(0)
+
+        def checked() -> Recipe:
+            require("graph", graph, Graph)
+            require("sampler", sampler, NeighborSampler, WalkSampler)
+            if transform is not None and not callable(transform):
+                raise TypeError(f"transform is {transform!r}; give a function of a batch")
+            if batch_sampler is not None and (shuffle or drop_last):
+                raise ValueError("batch_sampler decides the order; leave shuffle and drop_last off")
+            if isinstance(graph, Shard) and not distributed:
+                raise ValueError("graph is a Shard, which needs the others; pass distributed=True")
+            places = Placement() if placement is None else placement
+            require("placement", places, Placement)
+            places._check_names(graph)
+            drawn = int(torch.randint(INT64_MAX, (), device="cpu")) if seed is None else seed
+            return Recipe(
                 graph=graph,
                 seeds=_as_seeds(seeds),
                 sampler=sampler,
@@ -116,29 +115,33 @@ class DataLoader:
                 has_batch_sampler=batch_sampler is not None,
                 device=resolve_device(device),
                 num_workers=as_int("num_workers", num_workers, 0, 1024),
-                seed=as_int("seed", seed, -(2**63), 2**64 - 1) % 2**64,
+                seed=as_int("seed", drawn, -(2**63), 2**64 - 1) % 2**64,
                 node_features=copy_names("node_features", node_features),
                 edge_features=copy_names("edge_features", edge_features),
                 prefetch=0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX),
-                placement=placement,
+                placement=places,
             )
-        )
 
-    def _connect(self, recipe: Recipe) -> None:
-        """Makes what a pickle leaves out."""
+        self._connect(checked)
+
+    def _connect(self, make_recipe: Callable[[], Recipe]) -> None:
+        """Makes what a pickle leaves out. Every rank hears of any rank's bad argument."""
         self._lock, self._consumer = ProcessLock(), Stopwatch()
         self._channel: Channel | None = None
         self._engine: Engine | ShardEngine
         if self._timeout is None:
-            self._engine = Engine(recipe)
+            self._engine = Engine(make_recipe())
             return
         channel = self._channel = Channel("distributed is True", self._timeout)
         with channel.together():
+            recipe = make_recipe()
             settings = recipe.settings | {"partition": recipe.graph._partition_id}
         settings["seed"] = recipe.seed if self._seed_was_given else None
-        channel.agree(settings, "give every rank the same graph, all the seeds and equal options")
+        sharded = isinstance(recipe.graph, Shard)
+        hint = " (shard.collect gives a whole mask)" if sharded else ""
+        channel.agree(settings, f"give every rank the same graph and options, and all seeds{hint}")
         recipe = replace(recipe, seed=channel.gather(recipe.seed)[0])
-        if isinstance(recipe.graph, Shard):
+        if sharded:
             self._engine = ShardEngine(recipe, channel)
             return
         with channel.together():
@@ -151,7 +154,7 @@ class DataLoader:
 
     def __setstate__(self, state: tuple[dict[str, Any], Recipe]) -> None:
         vars(self).update(state[0])
-        self._connect(replace(state[1], device=resolve_device(state[1].device)))
+        self._connect(lambda: replace(state[1], device=resolve_device(state[1].device)))
 
     def _whole_engine(self, call: str) -> Engine:
         if isinstance(self._engine, ShardEngine):
@@ -206,7 +209,8 @@ class DataLoader:
     def _schedule(self, progress: Progress) -> Schedule:
         order, total = None, self._engine.size()
         if self._batch_sampler is not None:
-            order = Order.read(self._batch_sampler)
+            order = progress.order_read or Order.read(self._batch_sampler)
+            progress.order_read = order if progress.loaded else None
             total, checksum = len(order.offsets) - 1, order.checksum()
             if progress.next_batch and not progress.finished and checksum != progress.order:
                 raise ValueError(
@@ -214,6 +218,11 @@ class DataLoader:
                     "restore its seed and epoch first"
                 )
             progress.order = checksum
+        if progress.next_batch > total and not progress.finished:
+            raise ValueError(
+                f"state['next_batch'] is {progress.next_batch}, but an epoch has {total} batches; "
+                "load the state as it was saved"
+            )
         rank, ranks = (self._channel.rank, self._channel.ranks) if self._channel else (0, 1)
         left = 0 if progress.finished else total - progress.next_batch
         steps = count_steps(left, ranks, self._engine.recipe.drop_last)

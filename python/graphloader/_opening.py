@@ -25,5 +25,9 @@ def open_graph(
             exceeds the available memory, with a quarter of that for the cache.
     """
     path = Path(folder).expanduser()
-    opener = open_shard if layout.shards_in(path) else open_store
-    return opener(path, verify=verify, cache_bytes=cache_bytes)
+    if layout.shards_in(path):
+        return open_shard(path, verify=verify, cache_bytes=cache_bytes)
+    graph = open_store(path, verify=verify, cache_bytes=cache_bytes)
+    if layout.ABOUT in graph.node_types and "ranks" in graph.ndata[layout.ABOUT]:
+        raise ValueError(f"{folder} is one shard; open the folder that it is in, on every rank")
+    return graph

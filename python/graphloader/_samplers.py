@@ -47,7 +47,12 @@ class Sampler:
     def _changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         options: Any = fields(self)  # type: ignore[arg-type]
-        return {f.name: value for f in options if (value := getattr(self, f.name)) != f.default}
+        values = ((f, getattr(self, f.name)) for f in options)
+        return {
+            f.name: value
+            for f, value in values
+            if (value is not None if f.default is None else value != f.default)
+        }
 
     def _settings(self) -> dict[str, Any]:
         changed = self._changed()

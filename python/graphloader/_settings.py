@@ -12,10 +12,12 @@ import torch
 
 from ._tables import copyable
 
+_WIDER = {torch.int32: torch.int64, torch.float32: torch.float64}
+
 
 def checksum(tensor: torch.Tensor) -> str:
-    """Integers count as equal whatever their width."""
-    values = tensor.long() if tensor.dtype == torch.int32 else tensor
+    """Numbers count as equal whatever their width."""
+    values = tensor.to(_WIDER.get(tensor.dtype, tensor.dtype))
     crc = zlib.crc32(copyable(values).cpu().contiguous().view(-1).numpy().data)
     return f"{len(tensor)} entries with checksum {crc:08x}"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _core
 from ._inputs import as_int, require
+from ._schedule import Order
 from ._settings import differences
 
 FORMAT = "graphloader.DataLoader"
@@ -26,10 +27,13 @@ class Progress:
     due: bool = True
     #: Loaded, and not yet used. Trainers may make and drop an iterator before the one they use.
     loaded: bool = False
+    #: What the batch_sampler gave such a dropped iterator.
+    order_read: Order | None = None
 
     def upcoming(self) -> "Progress":
         """Where a new iterator starts."""
-        return replace(self, due=self.loaded) if self.due else Progress(self.epoch + 1, due=False)
+        start = self if self.due else Progress(self.epoch + 1)
+        return replace(start, due=self.loaded, loaded=self.loaded)
 
     def at_epoch(self, epoch: int) -> "Progress":
         """A loop that sets each epoch keeps the place that was loaded."""
@@ -71,7 +75,9 @@ def load(state: Any, settings: dict[str, Any]) -> tuple[Progress, int]:
                 f"the state is from another loader: {found}; make the loader as it was, "
                 "or start an epoch afresh with set_epoch"
             )
-        finished = bool(state["finished"])
+        finished = state["finished"]
+        require("state['finished']", finished, bool)
+        require("state['order']", state["order"], str, type(None))
         progress = Progress(
             as_int("state['epoch']", state["epoch"], 0, LAST_EPOCH),
             as_int("state['next_batch']", state["next_batch"], 0, 2**62),

@@ -5,6 +5,7 @@
 
 namespace graph::detail {
 
+// Should a later stream version change Key, this must keep the present one.
 uint64_t Fingerprint(const Graph& graph) {
   constexpr uint64_t kIdSpread = 0xD6E8FEB86659FD93;
   uint64_t sum = 0;

@@ -25,6 +25,10 @@ _LONGEST_TIMEOUT = 1e6
 _POLL = timedelta(milliseconds=100)
 
 
+class PeerError(RuntimeError):
+    """A fault of another rank, of which there is no need to tell the others."""
+
+
 def rank_and_ranks(reason: str) -> tuple[int, int]:
     if not (dist.is_available() and dist.is_initialized()):
         raise ValueError(f"{reason}; call torch.distributed.init_process_group first")
@@ -70,8 +74,8 @@ class Channel:
         self.close = weakref.finalize(self, _destroy, self._groups, self._process)
         self.close.atexit = False
 
-    def _lost(self) -> RuntimeError:
-        return RuntimeError(
+    def _lost(self) -> PeerError:
+        return PeerError(
             f"another rank has died, or has not answered within timeout={self.timeout:g} seconds; "
             "every rank must make the same distributed loaders and start the same epochs"
         )
@@ -146,13 +150,17 @@ class Channel:
             raise error
         for rank, text in enumerate(texts):
             if text:
-                raise RuntimeError(f"rank {rank} failed with {text}")
+                raise PeerError(f"rank {rank} failed with {text}")
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """For work without exchanges, which may fail on some ranks only."""
+        """For work that may fail on some ranks only. Before any exchange within it, call
+        `share_failure(None)`.
+        """
         try:
             yield
+        except PeerError:
+            raise
         except Exception as error:
             self.share_failure(error)
         self.share_failure(None)

@@ -56,8 +56,8 @@ class ShardEngine:
         self._collect_times()
         find_ends = partial(self._shard._find_ends, channel)
         graph, size = self._shard._sampled, recipe.batch_size
-        # What can fail here fails alike on every rank, before any exchange of `find_ends`.
-        self.bound = recipe.seeds._bind(Target(graph, recipe.sampler, _CPU, size, 0, find_ends))
+        with channel.together():
+            self.bound = recipe.seeds._bind(Target(graph, recipe.sampler, _CPU, size, 0, find_ends))
         self._builder = self._new_builder()
         self._prepare()
 

@@ -72,7 +72,7 @@ class Exchanger(threading.Thread):
     def stop(self) -> None:
         """Returns once the builder is no longer used. The others learn of it within a tick."""
         with self._changed:
-            self._stopped = True
+            self._stopped, self._error = True, None  # Its traceback would hold the channel.
             self._built.clear()
             self._changed.notify_all()
         with self._building:
@@ -110,7 +110,7 @@ class Exchanger(threading.Thread):
             self._tell(_Word.READY)  # So that none closes the channel while another still reads.
         except Exception as error:
             with self._changed:
-                self._error = error
+                self._error = None if self._stopped else error
                 self._changed.notify_all()
 
     def _wait_for_room(self) -> None:

@@ -118,6 +118,7 @@ class Shard(Graph):
             at = torch.searchsorted(wanted, own).clamp(max=len(wanted) - 1)
             hits = wanted[at] == own
             found.append(torch.stack([at[hits], sources[hits], nodes[rows[hits]]], 1))
+        channel.share_failure(None)
         data = channel.gather_bytes(torch.cat(found))
         ends = ids.new_full((2, len(wanted)), -1)
         if len(data):

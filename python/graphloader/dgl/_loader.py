@@ -11,6 +11,7 @@ import torch
 from .. import _loader as native
 from .._batch import Batch
 from .._distributed.channel import rank_and_ranks
+from .._distributed.shard import Shard
 from .._dropin import Converted, DropIn, selected_ids
 from .._graph import Graph
 from .._inputs import as_int
@@ -35,6 +36,8 @@ _WITHOUT_EFFECT = {
 
 
 def _source_of(graph: Any) -> Source:
+    if isinstance(graph, Shard):
+        raise TypeError("graph is a Shard, but this loader needs a whole graph; use gl.DataLoader")
     if isinstance(graph, Graph):
         return LightSource(graph)
     if not any(kind.__module__.startswith("dgl.") for kind in type(graph).__mro__):

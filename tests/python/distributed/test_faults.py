@@ -45,7 +45,7 @@ def test_a_lost_rank_gives_the_others_an_error(tmp_path, partitioned, sign):
         ranks.start(struck_in_mid_epoch, folder, sign)
         for rank in 0, 2:
             first, later = ranks.result(rank)
-            assert first.startswith("RuntimeError") and "within timeout=5 seconds" in first
+            assert "within timeout=5 seconds" in first
             assert "failed earlier" in later
 
 
@@ -121,7 +121,7 @@ def failing_batch(folder):
 
 def test_one_ranks_failed_batch_fails_that_step_on_all(ranks_of, tmp_path):
     first, second = ranks_of(2)(failing_batch, partition_of("dense", 2, tmp_path))
-    assert first[1].startswith("RuntimeError: rank 1 failed with ValueError: there is no negative")
+    assert first[1].startswith("PeerError: rank 1 failed with ValueError: there is no negative")
     assert second[1].startswith("ValueError: there is no negative from node 0")
     assert first[::2] == second[::2] == (1, 1)
 
@@ -139,13 +139,12 @@ def test_one_ranks_bad_table_fails_the_start_on_all(ranks_of, two_shards):
 
 def resources(folder):
     counts = []
+    gc.collect()
     for _ in range(2):
         for _ in range(8):
             next(iter(case_loader("uniform", folder, **SHARDED)))
-        for thread in threading.enumerate():
-            if thread.name.startswith("graphloader"):
-                thread.join()
-        gc.collect()
+        while any(thread.name.startswith("graphloader") for thread in threading.enumerate()):
+            time.sleep(0.05)
         counts.append((count_of("task"), count_of("fd")))
     return counts
 

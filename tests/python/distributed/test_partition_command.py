@@ -6,6 +6,7 @@ import pytest
 from distributed_cases import make_graph
 from graphloader._cli import main
 from graphloader._distributed import partition as partitioning
+from graphloader._store.reader import open_store
 from ranks import error_of
 
 OWNERS = [node % 5 == 0 for node in range(125)]
@@ -62,6 +63,7 @@ def test_a_partition_is_never_overwritten(run, capsys):
     assert sum(run("plain")) == 125
     assert "is not an empty folder" in run("typed")
     assert "out is a partition" in run("out")
+    assert "is one shard; open the folder that it is in" in error_of(gl.open, "out/shard-1")
     assert main(["info", "out/shard-1", "--verify"]) == 0
 
 
@@ -79,7 +81,7 @@ def test_an_interrupted_partition_leaves_nothing(tmp_path):
 def test_the_size_of_the_parts_changes_no_file(tmp_path, monkeypatch, kind):
     def contents(name):
         gl.partition(make_graph(kind), tmp_path / name, 3)
-        shard = gl.open(tmp_path / name / "shard-1")
+        shard = open_store(tmp_path / name / "shard-1")
         edges = [end.tolist() for end in shard.edges(shard.edge_types[0])]
         return edges, [
             table.tolist()

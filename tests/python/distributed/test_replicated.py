@@ -138,6 +138,7 @@ def last_rank_differs(options):
         ({"seeds": range(1, 101)}, "seeds.ids is 100 entries"),
         ({"graph": 1}, "graph.checksum is"),
         ({"node_features": ["y"]}, "node_features names 'y'"),
+        ({"device": "abacus"}, "device is 'abacus'"),
         ({"num_workers": 2, "node_features": []}, "no error"),
     ],
 )

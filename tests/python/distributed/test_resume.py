@@ -6,6 +6,7 @@ import torch
 from core_support import ROOT, make_loader, plain, random_edges, random_graph
 from distributed_cases import CASES, case_loader, partition_of
 from ranks import assert_dealt, error_of
+from torch.utils.data import BatchSampler, RandomSampler
 
 
 def state_after(loader, steps):
@@ -57,6 +58,7 @@ def test_a_state_from_the_end_of_an_epoch_starts_the_next():
     resumed.load_state_dict(state)
     assert resumed.epoch == 1
     assert resumed.state_dict() == state
+    iter(resumed)
     assert plain(resumed) == second
 
 
@@ -87,6 +89,24 @@ def test_a_batch_sampler_must_give_the_same_order():
     other.load_state_dict(state)
     assert [batch.input_id.tolist() for batch in same] == order[1:]
     assert "batch_sampler gives another order" in error_of(iter, other)
+
+
+def test_an_unused_iterator_does_not_use_up_the_batch_samplers_order():
+    def make():
+        shuffled = RandomSampler(range(100), generator=torch.Generator().manual_seed(0))
+        return make_loader(shuffle=False, batch_sampler=BatchSampler(shuffled, 10, False))
+
+    resumed = make()
+    resumed.load_state_dict(state_after(make(), 3))
+    iter(resumed)
+    first, second = epochs_of(make(), 2)
+    assert epochs_of(resumed, 2) == [first[3:], second]
+
+
+def test_a_place_beyond_the_epoch_is_refused():
+    loader = make_loader()
+    loader.load_state_dict(loader.state_dict() | {"next_batch": 11})
+    assert "is 11, but an epoch has 10 batches" in error_of(iter, loader)
 
 
 def test_storage_and_id_width_do_not_make_another_graph(tmp_path):
@@ -130,6 +150,7 @@ def test_another_loaders_state_is_refused_and_changes_nothing(options, want):
         (lambda state: state | {"version": 2}, "version 2, and this release knows up to 1"),
         (lambda state: state | {"stream_version": 9}, "stream_version 9"),
         (lambda state: state | {"next_batch": -1}, "state['next_batch'] is -1"),
+        (lambda state: state | {"finished": "false"}, "state['finished'] is a str"),
         (lambda state: {k: v for k, v in state.items() if k != "seed"}, "state lacks 'seed'"),
     ],
 )
@@ -200,14 +221,15 @@ def test_the_world_size_may_change(ranks_of, tmp_path, partitioned):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("steps", [13, 20])
-def test_lightning_saves_and_restores_the_place(tmp_path, steps):
+@pytest.mark.parametrize(("steps", "by_epoch"), [(13, False), (20, False), (10, True)])
+def test_lightning_saves_and_restores_the_place(tmp_path, steps, by_epoch):
     lightning = pytest.importorskip("pytorch_lightning")
 
     class Recorder(lightning.LightningModule):
-        def __init__(self):
+        def __init__(self, seed):
             super().__init__()
             self.weight, self.seen = torch.nn.Parameter(torch.ones(())), []
+            self.loader = make_loader(seed=seed, num_workers=1)
 
         def training_step(self, batch):
             self.seen.append(batch.n_id.tolist())
@@ -216,14 +238,20 @@ def test_lightning_saves_and_restores_the_place(tmp_path, steps):
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
+    class WithHooks(Recorder):
+        def on_save_checkpoint(self, checkpoint):
+            checkpoint["loader"] = self.loader.state_dict()
+
+        def on_load_checkpoint(self, checkpoint):
+            self.loader.load_state_dict(checkpoint["loader"])
+
     def fit(seed, checkpoint=None):
-        saver = lightning.callbacks.ModelCheckpoint(
-            tmp_path, "{step}", every_n_train_steps=steps, save_top_k=-1
-        )
+        when = {} if by_epoch else {"every_n_train_steps": steps}
+        saver = lightning.callbacks.ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, **when)
         quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-        model = Recorder()
+        model = (WithHooks if by_epoch else Recorder)(seed)
         trainer = lightning.Trainer(accelerator="cpu", max_epochs=3, callbacks=[saver], **quiet)
-        trainer.fit(model, make_loader(seed=seed, num_workers=1), ckpt_path=checkpoint)
+        trainer.fit(model, model.loader, ckpt_path=checkpoint)
         return model.seen
 
     whole = fit(1)
