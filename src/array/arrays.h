@@ -41,8 +41,8 @@ template <typename T>
 class Scratch {
  public:
   Scratch() = default;
-  Scratch(Lane& lane, const char* name, int64_t count)
-      : buffer_(lane.Allocate(name, count * sizeof(T), Use::kScratch)),
+  Scratch(Lane& lane, const char* name, int64_t count, Use use = Use::kScratch)
+      : buffer_(lane.Allocate(name, count * sizeof(T), use)),
         span_(reinterpret_cast<T*>(buffer_->data()), count) {}
 
   Span<T> span() const { return span_; }

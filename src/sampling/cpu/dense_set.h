@@ -16,7 +16,8 @@ class DenseSet final : public NodeSet {
   /// memory grow with the graph.
   static constexpr int64_t kMostCodes = int64_t{4} << 20;
 
-  DenseSet(Lane& lane, int64_t limit) : stamps_(lane, "relabel table", limit) {
+  DenseSet(Lane& lane, int64_t limit)
+      : stamps_(lane, "relabel table", limit, Use::kLasting) {
     Clear();
   }
 

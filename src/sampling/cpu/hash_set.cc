@@ -116,10 +116,11 @@ void HashSet::RelabelBlock(Span<int64_t> codes) {
 }
 
 void HashSet::Relabel(Lane& lane, Span<int64_t> codes) {
-  Reserve(lane, codes.size());
-  GrowFor(lane, size_ + codes.size());
   for (int64_t begin = 0; begin < codes.size(); begin += kBlock) {
-    RelabelBlock(codes.subspan(begin, std::min(kBlock, codes.size() - begin)));
+    const int64_t count = std::min(kBlock, codes.size() - begin);
+    Reserve(lane, count);
+    GrowFor(lane, size_ + count);
+    RelabelBlock(codes.subspan(begin, count));
   }
 }
 
@@ -139,8 +140,9 @@ void HashSet::Clear(int64_t entries) {
 bool HashSet::GrowFor(Lane& lane, int64_t nodes) {
   const int64_t entries = EntriesFor(nodes);
   if (entries <= table_.entries.size()) return false;
-  if (entries > memory_.size())
-    memory_ = Scratch<uint32_t>(lane, "relabel table", entries);
+  if (entries > memory_.size()) {
+    memory_ = Scratch<uint32_t>(lane, "relabel table", entries, Use::kLasting);
+  }
   Clear(entries);
   Enter(lane, 0);
   return true;

@@ -33,7 +33,8 @@ void NodeSet::Reserve(Lane& lane, int64_t more) {
   if (size_ + more <= list_.size()) return;
   CheckBatchSize(size_ + more);
   Scratch<int64_t> larger(lane, "node list",
-                          std::min(2 * (size_ + more), kMostPerBatch));
+                          std::min(2 * (size_ + more), kMostPerBatch),
+                          Use::kLasting);
   MoveList(larger.span());
   own_list_ = std::move(larger);
 }
