@@ -7,6 +7,17 @@
 
 namespace graph {
 
+/// How the bytes of a table stand for numbers that a float holds exactly.
+/// kFloat8E4M3 is the kind without infinities.
+enum class Encoding : uint8_t {
+  kFloat16,
+  kBFloat16,
+  kFloat8E4M3,
+  kFloat8E5M2,
+  kInt8,
+  kUInt8
+};
+
 /// Returns table[index].
 Array GatherRows(Context& context, const Array& table, const Array& index);
 

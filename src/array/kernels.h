@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "array/arrays.h"
+#include "graph/rows.h"
 #include "graph/sparse.h"
 
 namespace graph::detail {
@@ -42,6 +43,9 @@ class ArrayKernels {
   /// Fills contiguous `out`. Only a card's kernels use `cache`.
   virtual void Gather(Lane& lane, const Array& table, const Array& index,
                       const Array& out, const RowCache& cache) const = 0;
+  /// Sets `out` to the values of the numbers in contiguous `rows`.
+  virtual void Widen(Lane& lane, const Array& rows, Encoding encoding,
+                     Span<float> out) const = 0;
   virtual void Scatter(Lane& lane, const Array& table, const Array& index,
                        const Array& rows) const = 0;
 
@@ -72,5 +76,10 @@ Coo CsrToCoo(Lane& lane, const Csr& csr);
 Csr Transpose(Lane& lane, const Csr& csr);
 Array GatherRows(Lane& lane, const Array& table, const Array& index,
                  const RowCache& cache = {}, Use use = Use::kOutput);
+/// Contiguous rows of numbers as rows of kFloat32.
+Array WidenRows(Lane& lane, const Array& rows, Encoding encoding);
+/// WidenRows of GatherRows, in one pass where it can. The lane is the CPU's.
+Array GatherWidened(Lane& lane, const Array& table, const Array& index,
+                    Encoding encoding);
 
 }  // namespace graph::detail

@@ -8,10 +8,11 @@
 
 #include "array/arrays.h"
 #include "array/cpu/paged.h"
+#include "array/encodings.h"
 #include "runtime/processor.h"
 
 #ifdef __x86_64__
-#include <immintrin.h>
+#include "array/cpu/vectors.h"
 #endif
 
 namespace graph::detail {
@@ -75,49 +76,87 @@ void GatherPlain(const Source source, std::byte* out) {
 // Streams each row's whole vectors straight from the table. The vector that
 // straddles two rows is put together from the end of one and the start of the
 // next. Requires rows of at least one vector, and `out` aligned to a vector.
-[[gnu::target("avx2")]] void GatherStreaming(const Source source,
-                                             std::byte* out) {
-  constexpr int64_t kVector = sizeof(__m256i);
-  const auto load = [](const std::byte* from) {
-    return reinterpret_cast<const __m256i*>(from);
-  };
-  auto* to = reinterpret_cast<__m256i*>(out);
+template <typename Vector>
+[[gnu::target("avx2,f16c")]] void GatherStreaming(const Source source,
+                                                  const Array& out) {
+  constexpr int64_t kVector = Vector::kBytes;
+  auto* to = reinterpret_cast<__m256i*>(out.data());
   const int64_t bytes = source.row_bytes();
-  alignas(kLine) std::byte seam[2 * kVector];
+  alignas(kLine) std::byte seam[2 * kVector] = {};
   int64_t carried = 0;  // Bytes of the previous row not yet written.
   for (int64_t i = 0; i < source.size(); ++i) {
     const std::byte* row = source.Fetch(i);
     int64_t at = 0;
     if (carried > 0) {
       std::memcpy(seam + kVector, row, kVector);
-      _mm256_stream_si256(to++,
-                          _mm256_loadu_si256(load(seam + kVector - carried)));
+      _mm256_stream_si256(to++, Vector::Load(seam + kVector - carried));
       at = kVector - carried;
     }
     for (; at + kVector <= bytes; at += kVector) {
-      _mm256_stream_si256(to++, _mm256_loadu_si256(load(row + at)));
+      _mm256_stream_si256(to++, Vector::Load(row + at));
     }
     carried = bytes - at;
     std::memcpy(seam, row + bytes - kVector, kVector);
   }
-  std::memcpy(to, seam + kVector - carried, carried);
+  const __m256i last = Vector::Load(seam + kVector - carried);
+  std::memcpy(to, &last, carried * sizeof(last) / kVector);
   _mm_sfence();
 }
-#else
-void GatherStreaming(const Source source, std::byte* out) {
-  GatherPlain<0>(source, out);
+
+// Widens as many whole vectors as `out` holds.
+template <typename Vector>
+[[gnu::target("avx2,f16c")]] void WidenVectors(const std::byte* numbers,
+                                               Span<float> out) {
+  auto* to = reinterpret_cast<__m256i*>(out.data());
+  for (int64_t i = 0; i < out.size() / 8; ++i) {
+    _mm256_storeu_si256(to + i, Vector::Load(numbers + i * Vector::kBytes));
+  }
+}
+
+bool IsStreamed(const Array& out) {
+  return out.shape().row_bytes() >= kLine &&
+         out.shape().bytes() >= kStreamedBytes && HasAvx2();
 }
 #endif
 
 }  // namespace
 
+void WidenOnCpu(Encoding encoding, const std::byte* numbers, Span<float> out) {
+  int64_t done = 0;
+#ifdef __x86_64__
+  if (HasAvx2()) {
+    DispatchWidened(encoding, [&]<typename Vector>(Vector) {
+      WidenVectors<Vector>(numbers, out);
+    });
+    done = out.size() / 8 * 8;
+  }
+#endif
+  const auto* bytes = reinterpret_cast<const uint8_t*>(numbers);
+  for (int64_t i = done; i < out.size(); ++i)
+    out[i] = Decode(encoding, bytes, i);
+}
+
+bool GatherWidenedOnCpu([[maybe_unused]] const Array& table,
+                        [[maybe_unused]] const Array& index,
+                        [[maybe_unused]] Encoding encoding,
+                        [[maybe_unused]] const Array& out) {
+#ifdef __x86_64__
+  if (IsStreamed(out) && !IsPaged(table)) {
+    DispatchWidened(encoding, [&]<typename Vector>(Vector) {
+      GatherStreaming<Vector>(Source(table, index), out);
+    });
+    return true;
+  }
+#endif
+  return false;
+}
+
 void GatherOnCpu(const Array& table, const Array& index, const Array& out) {
   if (GatherPaged(table, index, out)) return;
   const Source source(table, index);
-  if (source.row_bytes() >= kLine && out.shape().bytes() >= kStreamedBytes &&
-      HasAvx2()) {
-    return GatherStreaming(source, out.data());
-  }
+#ifdef __x86_64__
+  if (IsStreamed(out)) return GatherStreaming<CopiedVector>(source, out);
+#endif
   switch (source.row_bytes()) {
     case 1:
       return GatherPlain<1>(source, out.data());

@@ -103,6 +103,11 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
     GatherOnCpu(table, index, out);
   }
 
+  void Widen(Lane&, const Array& rows, Encoding encoding,
+             Span<float> out) const override {
+    WidenOnCpu(encoding, rows.data(), out);
+  }
+
   void Scatter(Lane&, const Array& table, const Array& index,
                const Array& rows) const override {
     const Ids ids(index);

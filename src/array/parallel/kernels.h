@@ -1,6 +1,7 @@
 // The array kernels for any executor.
 #pragma once
 
+#include "array/encodings.h"
 #include "array/kernels.h"
 #include "array/parallel/rows.h"
 #include "runtime/executor.h"
@@ -138,6 +139,14 @@ class ParallelArrayKernels : public ArrayKernels {
               const Array& out, const RowCache& cache) const override {
     DispatchUnit(table, out, [&](auto unit) {
       GatherUnits<Executor, decltype(unit)>(lane, table, index, out, cache);
+    });
+  }
+
+  void Widen(Lane& lane, const Array& rows, Encoding encoding,
+             Span<float> out) const override {
+    const auto numbers = View<const uint8_t>(rows);
+    Executor::ForEach(lane, "widen", out.size(), [=] GRAPH_KERNEL(int64_t i) {
+      out[i] = Decode(encoding, numbers.data(), i);
     });
   }
 
