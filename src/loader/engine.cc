@@ -108,7 +108,6 @@ void Engine::Update(const Sampler& sampler,
 CacheBuilder::Trial Engine::Trials(const Setup& setup) const {
   if (options_.cache_fill != CacheFill::kPresample) return nullptr;
   return [this, plan = setup.host](int64_t index) -> std::optional<Subgraph> {
-    constexpr int64_t kTrialEpoch = -1;
     const EpochOrder order = Order({kTrialEpoch});
     if (index >= order.num_batches()) return std::nullopt;
     const BatchKey key = KeyOf(kTrialEpoch, index);

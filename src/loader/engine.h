@@ -9,6 +9,9 @@
 
 namespace graph::detail {
 
+/// The epoch of batches that are drawn only to be measured. No user's has it.
+inline constexpr int64_t kTrialEpoch = -1;
+
 /// The state of a loader, which its epochs share.
 class Engine {
  public:

@@ -3,6 +3,7 @@
 
 #include "array/arrays.h"
 #include "graph/saint.h"
+#include "loader/engine.h"
 
 namespace graph {
 
@@ -11,7 +12,6 @@ SaintNorms EstimateSaintNorms(const Graph& graph, SaintOptions options,
                               uint64_t random_seed) {
   constexpr double kUnseen = 0.1;
   constexpr double kLargestEdgeNorm = 1e4;
-  constexpr int64_t kTrialEpoch = -1;
   GRAPH_CHECK_ARG(coverage > 0 && coverage <= 1e6, "coverage is ", coverage,
                   "; use more than 0, and at most 1e6");
   options.steps = INT32_MAX;
@@ -25,7 +25,8 @@ SaintNorms EstimateSaintNorms(const Graph& graph, SaintOptions options,
   std::vector<double> edge_counts(graph.num_edges());
   int64_t subgraphs = 0;
   for (int64_t seen = 0; static_cast<double>(seen) < coverage * num_nodes;) {
-    const Subgraph subgraph = loader.Get(kTrialEpoch, subgraphs++).subgraph;
+    const Subgraph subgraph =
+        loader.Get(detail::kTrialEpoch, subgraphs++).subgraph;
     for (const int64_t v : detail::View(subgraph.nodes[0].ids))
       ++node_counts[v];
     for (const int64_t e : detail::View(subgraph.edges[0].ids))
