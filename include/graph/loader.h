@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "graph/rows.h"
 #include "graph/sampler.h"
 #include "graph/seeds.h"
 
@@ -35,6 +36,8 @@ struct Feature {
   Placement placement = Placement::kAuto;
   /// Change it after writing to the table, so that copies are made again.
   uint64_t version = 0;
+  /// Reads the table's bytes as such numbers, and delivers them as kFloat32.
+  std::optional<Encoding> widen = {};
 };
 
 struct LoaderOptions {
@@ -53,6 +56,8 @@ struct LoaderOptions {
   /// Card memory for the hot rows of pinned node tables.
   int64_t cache_bytes = 0;
   CacheFill cache_fill = CacheFill::kDegree;
+  /// False leaves Subgraph::Edges::ids absent, but for types with a feature.
+  bool edge_ids = true;
 };
 
 /// Its arrays are on the loader's device and belong to the receiver.

@@ -65,7 +65,7 @@ class Batch(_Tensors):
         batch_size: The number of seeds, links or clusters.
         input_id: Their positions among the loader's seeds.
         edge_index: Two rows of positions in `n_id`: sources and destinations.
-        e_id: The graph's edge ids.
+        e_id: The graph's edge ids, or None with `edge_ids=False`.
         ndata, edata: The gathered tables by name: rows of `n_id` and of `e_id`.
         num_sampled_nodes: The number of seeds, then of each hop's new nodes.
         num_sampled_edges: The number of edges of each hop, for a directional subgraph.

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _core
 from ._batch import Batch
-from ._features import Gathered, assemble, by_table, select
+from ._features import Gathered, assemble, by_table, encodings, select
 from ._graph import Graph
 from ._native import Loans, current_stream
 from ._recipe import Recipe
@@ -47,7 +47,7 @@ def require_unmoved(features: Sequence[Gathered], stop_reading: Callable[[], Any
 
 def to_batch(recipe: Recipe, raw: Any, features: Sequence[Gathered], seeds: BoundSeeds) -> Batch:
     blocks = isinstance(recipe.sampler, NeighborSampler) and recipe.sampler.blocks
-    batch = assemble(raw, recipe.graph._schema, features, blocks)
+    batch = assemble(raw, recipe.graph._schema, features, blocks, recipe.widen, recipe.edge_ids)
     seeds.describe(raw, batch)
     return batch
 
@@ -86,8 +86,15 @@ class Engine:
                 features.append(Gathered.of(name, 0, on_edges, name, table))
         sampler = recipe.sampler._bind(graph)
         settings = [
-            (f.rows.array, f.number, f.on_edges, recipe.placement._of(f.name), f.table.version)
-            for f in features
+            (
+                f.rows.array,
+                f.number,
+                f.on_edges,
+                recipe.placement._of(f.name),
+                f.table.version,
+                code,
+            )
+            for f, code in zip(features, encodings(features, recipe.widen), strict=True)
         ]
         if (sampler, settings) != self._signature:
             self._signature = None

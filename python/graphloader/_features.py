@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+import torch
+
 from . import _core
 from ._batch import Batch, Block
 from ._graph import Graph
 from ._native import to_tensor
 from ._schema import Schema, Types
 from ._tables import Snapshot, Table, Tables
+
+_ENCODINGS = {getattr(torch, name): code for name, code in _core.Encoding.__members__.items()}
 
 
 class Gathered(NamedTuple):
@@ -68,6 +72,30 @@ def select(graph: Graph, node_features: Any, edge_features: Any) -> list[Gathere
     ]
 
 
+def encodings(features: Sequence[Gathered], widen: Sequence[str]) -> list[Any]:
+    """For each feature, the encoding that the core is to widen, or None."""
+    gathered = sorted({feature.name for feature in features})
+    for name in widen:
+        if name not in gathered:
+            raise ValueError(f"widen names {name!r}, but the tables gathered are {gathered}")
+    for feature in features:
+        if feature.name in widen and feature.rows.dtype not in (*_ENCODINGS, torch.float32):
+            raise TypeError(
+                f"widen names {feature.label}, whose dtype is {feature.rows.dtype}; "
+                f"store it as one of {', '.join(_core.Encoding.__members__)}"
+            )
+    return [_ENCODINGS.get(f.rows.dtype) if f.name in widen else None for f in features]
+
+
+def _rows(feature: Gathered, array: _core.Array, widen: Sequence[str]) -> torch.Tensor:
+    shape = (array.rows, *feature.rows.row_shape)
+    if feature.name not in widen:
+        return to_tensor(array, feature.rows.dtype, shape)
+    if array.dtype == _core.DType.float32:
+        return to_tensor(array, torch.float32, shape)
+    return to_tensor(array, feature.rows.dtype, shape).float()  # Shards send rows as stored.
+
+
 def by_table(
     schema: Schema, features: Sequence[Gathered], values: Iterable[Any]
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
@@ -79,22 +107,26 @@ def by_table(
     return ndata, edata
 
 
-def assemble(raw: _core.Batch, schema: Schema, features: Sequence[Gathered], blocks: bool) -> Batch:
+def assemble(
+    raw: _core.Batch,
+    schema: Schema,
+    features: Sequence[Gathered],
+    blocks: bool,
+    widen: Sequence[str],
+    edge_ids: bool,
+) -> Batch:
     nodes, edges = raw.nodes, raw.edges
     by_node, by_edge = schema.nodes.join, schema.edges.join
-    rows = [
-        to_tensor(array, feature.rows.dtype, (array.rows, *feature.rows.row_shape))
-        for feature, array in zip(features, raw.features, strict=True)
-    ]
+    rows = [_rows(f, array, widen) for f, array in zip(features, raw.features, strict=True)]
     ndata, edata = by_table(schema, features, rows)
     edge_index = [to_tensor(some.index) for some in edges]
-    e_id = [to_tensor(some.ids) for some in edges]
+    e_id = [to_tensor(some.ids) for some in edges] if edge_ids else []
     node_counts = [some.per_hop for some in nodes]
     edge_counts = [some.per_hop for some in edges]
 
     batch = Batch()
     batch.n_id = by_node([to_tensor(some.ids) for some in nodes])
-    batch.edge_index, batch.e_id = by_edge(edge_index), by_edge(e_id)
+    batch.edge_index, batch.e_id = by_edge(edge_index), by_edge(e_id) if edge_ids else None
     batch.ndata, batch.edata = by_node(ndata), by_edge(edata)
     batch.num_sampled_nodes = by_node(node_counts)
     hops = len(node_counts[0]) - 1 if nodes else 0
@@ -114,7 +146,7 @@ def assemble(raw: _core.Batch, schema: Schema, features: Sequence[Gathered], blo
         spans = list(enumerate(slice(start[hop], start[hop + 1]) for start in starts))
         block = Block()
         block.edge_index = by_edge([edge_index[n][:, span] for n, span in spans])
-        block.e_id = by_edge([e_id[n][span] for n, span in spans])
+        block.e_id = by_edge([e_id[n][span] for n, span in spans]) if edge_ids else None
         block.edata = by_edge([{k: v[span] for k, v in edata[n].items()} for n, span in spans])
         block.num_src = by_node([counts[hop + 1] for counts in reached])
         block.num_dst = by_node([counts[hop] for counts in reached])

@@ -13,7 +13,7 @@ from ._distributed.channel import Channel, as_timeout
 from ._distributed.engine import ShardEngine
 from ._distributed.shard import Shard
 from ._engine import Engine, ProcessLock
-from ._features import copy_names
+from ._features import copy_names, encodings, select
 from ._graph import Graph
 from ._inputs import INT32_MAX, INT64_MAX, as_int, require
 from ._iterator import EpochIterator
@@ -49,6 +49,8 @@ class DataLoader:
         seed: Governs the shuffle and the picks. None draws it now from torch's default generator.
         node_features, edge_features: The names of the tables to gather, or a dict of such lists
             by type. None means all.
+        widen: The names of tables, stored in 16 or 8 bits, to deliver as float32.
+        edge_ids: False makes `e_id` None, which spares a read of memory for each edge.
         transform: Called with each batch on the consumer's thread; its result is delivered.
         prefetch: How many batches may be built or waiting; by default two for each worker.
         placement: Where things live when `device` is a card.
@@ -76,6 +78,8 @@ class DataLoader:
         seed: int | None = None,
         node_features: Any = None,
         edge_features: Any = None,
+        widen: Iterable[str] = (),
+        edge_ids: bool = True,
         transform: Callable[[Batch], Any] | None = None,
         prefetch: int | None = None,
         placement: Placement | None = None,
@@ -95,6 +99,9 @@ class DataLoader:
         def checked() -> Recipe:
             require("graph", graph, Graph)
             require("sampler", sampler, NeighborSampler, WalkSampler)
+            require("edge_ids", edge_ids, bool)
+            if isinstance(widen, Mapping):
+                raise TypeError(f"widen is {widen!r}; give one list of names for all types")
             if transform is not None and not callable(transform):
                 raise TypeError(f"transform is {transform!r}; give a function of a batch")
             if batch_sampler is not None and (shuffle or drop_last):
@@ -105,7 +112,7 @@ class DataLoader:
             require("placement", places, Placement)
             places._check_names(graph)
             drawn = int(torch.randint(INT64_MAX, (), device="cpu")) if seed is None else seed
-            return Recipe(
+            recipe = Recipe(
                 graph=graph,
                 seeds=_as_seeds(seeds),
                 sampler=sampler,
@@ -118,9 +125,14 @@ class DataLoader:
                 seed=as_int("seed", drawn, -(2**63), 2**64 - 1) % 2**64,
                 node_features=copy_names("node_features", node_features),
                 edge_features=copy_names("edge_features", edge_features),
+                widen=tuple(copy_names("widen", widen) or ()),
+                edge_ids=edge_ids,
                 prefetch=0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX),
                 placement=places,
             )
+            if recipe.widen:
+                encodings(select(graph, recipe.node_features, recipe.edge_features), recipe.widen)
+            return recipe
 
         self._connect(checked)
 

@@ -29,6 +29,8 @@ class Recipe:
     seed: int
     node_features: Any
     edge_features: Any
+    widen: tuple[str, ...]
+    edge_ids: bool
     #: Zero leaves it to the engine.
     prefetch: int
     placement: Placement
@@ -63,4 +65,5 @@ class Recipe:
             PLACES[self.placement.topology],
             self.placement.cache_bytes,
             _core.CacheFill.__members__[self.placement.cache_fill],
+            self.edge_ids,
         )

@@ -90,12 +90,20 @@ void BindOptions(py::module_& module) {
   py::enum_<CacheFill>(module, "CacheFill")
       .value("degree", CacheFill::kDegree)
       .value("presample", CacheFill::kPresample);
+  py::enum_<Encoding>(module, "Encoding")
+      .value("float16", Encoding::kFloat16)
+      .value("bfloat16", Encoding::kBFloat16)
+      .value("float8_e4m3fn", Encoding::kFloat8E4M3)
+      .value("float8_e5m2", Encoding::kFloat8E5M2)
+      .value("int8", Encoding::kInt8)
+      .value("uint8", Encoding::kUInt8);
   py::class_<Feature>(module, "Feature")
-      .def(py::init<Array, int, bool, Placement, uint64_t>());
+      .def(py::init<Array, int, bool, Placement, uint64_t,
+                    std::optional<Encoding>>());
   py::class_<LoaderOptions>(module, "LoaderOptions")
       .def(py::init<int64_t, bool, bool, uint64_t, int, int, Device,
-                    std::shared_ptr<Allocator>, Placement, int64_t,
-                    CacheFill>());
+                    std::shared_ptr<Allocator>, Placement, int64_t, CacheFill,
+                    bool>());
   py::class_<Schedule>(module, "Schedule")
       .def(py::init<int64_t, int64_t, int64_t, Array, Array, int64_t>());
 }

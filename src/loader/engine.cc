@@ -91,8 +91,7 @@ void Engine::Publish(std::shared_ptr<const Setup> setup) {
 void Engine::Update(const Sampler& sampler,
                     const std::vector<Feature>& features) {
   CheckSameShape(source().graph(), sampler.plan()->graph);
-  auto setup =
-      std::make_shared<Setup>(MakeSetup(sampler, features, options_.device));
+  auto setup = std::make_shared<Setup>(MakeSetup(sampler, features, options_));
   if (!options_.device.is_cpu()) {
     // Stale copies go before their successors come, so both need not fit.
     const auto kept = Placer::Reusable(options_.device, *setup);

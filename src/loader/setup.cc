@@ -4,10 +4,32 @@
 #include <numeric>
 
 #include "array/cpu/paged.h"
+#include "array/encodings.h"
 #include "loader/residence.h"
 #include "runtime/host_memory.h"
 
 namespace graph::detail {
+
+namespace {
+
+// Stored ids cost a scattered read for each pick, and room on a card.
+void DropUnreadEdgeIds(Setup& setup) {
+  for (int type = 0; type < setup.placed.num_edge_types(); ++type) {
+    if (std::ranges::any_of(setup.features, [&](const PlacedFeature& feature) {
+          return feature.given.on_edges && feature.given.type == type;
+        })) {
+      continue;
+    }
+    setup.without_ids.push_back(type);
+    Adjacency& adjacency = setup.placed.edges[type];
+    const bool sampler_reads_them =
+        (adjacency.times && !adjacency.times_on_nodes) ||
+        setup.placed.options.subgraph == SubgraphKind::kBidirectional;
+    if (!sampler_reads_them) adjacency.csr.edge_ids = {};
+  }
+}
+
+}  // namespace
 
 // What is placed as one: the topology's arrays, or a table.
 struct Placer::Item {
@@ -62,7 +84,8 @@ struct Placer::Item {
 };
 
 Setup MakeSetup(const Sampler& sampler, const std::vector<Feature>& features,
-                Device device) {
+                const LoaderOptions& options) {
+  const Device device = options.device;
   Setup setup{sampler.plan(), *sampler.plan()};
   const Graph& graph = setup.host->graph;
   for (const Feature& feature : features) {
@@ -76,9 +99,15 @@ Setup MakeSetup(const Sampler& sampler, const std::vector<Feature>& features,
                     "a table is on ", table.device().name(),
                     " and the loader's device is ", device.name(),
                     "; move the table, or change device");
+    GRAPH_CHECK_ARG(
+        !feature.widen ||
+            table.shape().row_bytes() % BytesOf(*feature.widen) == 0,
+        "a table to widen has rows of ", table.shape().row_bytes(),
+        " bytes; 16-bit numbers need an even count");
     NoteVersion(table, feature.version);
     setup.features.push_back({feature, Placement::kHost, table});
   }
+  if (!options.edge_ids) DropUnreadEdgeIds(setup);
   return setup;
 }
 

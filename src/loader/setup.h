@@ -21,11 +21,14 @@ struct Setup {
   Plan placed;
   Placement topology = Placement::kHost;
   std::vector<PlacedFeature> features = {};
+  /// The edge types whose ids nobody reads. `placed` may give positions for
+  /// them.
+  std::vector<int> without_ids = {};
 };
 
 /// Checks the features, and leaves everything on the host.
 Setup MakeSetup(const Sampler& sampler, const std::vector<Feature>& features,
-                Device device);
+                const LoaderOptions& options);
 
 /// Decides placements for one loader, and carries them out.
 class Placer {

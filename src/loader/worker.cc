@@ -1,5 +1,7 @@
 #include "loader/worker.h"
 
+#include <utility>
+
 namespace graph::detail {
 namespace {
 
@@ -88,6 +90,9 @@ Built Worker::BuildOrThrow(const Setup& setup, const Source& source,
   StageTimer sample(sampling, "sample", counters_.sample);
   batch.subgraph =
       Sample(sampling, *setup.host, setup.placed, drawn.seeds, key);
+  for (const int type : setup.without_ids) {
+    sampling.Keep(std::exchange(batch.subgraph.edges[type].ids, {}).buffer());
+  }
   sample.Finish();
 
   if (on_host) Gather(host_, setup, batch);
@@ -96,6 +101,7 @@ Built Worker::BuildOrThrow(const Setup& setup, const Source& source,
     if (on_host) card_->Wait();
     Transfer(batch);
     Gather(*card_, setup, batch);
+    WidenOnCard(setup, batch);
     built.ready = card_->backend().Record(card_->stream());
   }
   ++counters_.batches;
@@ -111,13 +117,27 @@ void Worker::Gather(Lane& lane, const Setup& setup, Batch& batch) {
     const int type = feature.given.type;
     const Array& ids = feature.given.on_edges ? batch.subgraph.edges[type].ids
                                               : batch.subgraph.nodes[type].ids;
-    batch.features[i] = GatherRows(lane, feature.table, ids, feature.cache);
+    batch.features[i] =
+        feature.given.widen && !card_
+            ? GatherWidened(lane, feature.table, ids, *feature.given.widen)
+            : GatherRows(lane, feature.table, ids, feature.cache);
     if (feature.cache.rows) counters_.cache_lookups += ids.rows();
     if (feature.placement == Placement::kPinned) {
       counters_.bytes_moved += batch.features[i].shape().bytes();
     }
   }
   timer.Finish();
+}
+
+// Last of all, so that only narrow rows cross to the card.
+void Worker::WidenOnCard(const Setup& setup, Batch& batch) {
+  for (size_t i = 0; i < setup.features.size(); ++i) {
+    const std::optional<Encoding> encoding = setup.features[i].given.widen;
+    if (!encoding) continue;
+    StageTimer timer(lane(), "gather", counters_.gather);
+    batch.features[i] = WidenRows(lane(), batch.features[i], *encoding);
+    timer.Finish();
+  }
 }
 
 void Worker::Transfer(Batch& batch) {

@@ -49,6 +49,7 @@ class Worker {
   Built BuildOrThrow(const Setup& setup, const Source& source,
                      Span<const int64_t> positions, BatchKey key);
   void Gather(Lane& lane, const Setup& setup, Batch& batch);
+  void WidenOnCard(const Setup& setup, Batch& batch);
   void Transfer(Batch& batch);
 
   Counters& counters_;

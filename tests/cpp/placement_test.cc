@@ -79,6 +79,55 @@ TEST_F(PlacementTest, EveryPlacementGivesTheCpuBatches) {
   EXPECT_EQ(card_.used_bytes, 0);
 }
 
+// The CPU widens in vectors and the card one number at a time.
+TEST_F(PlacementTest, EveryPlacementWidensToTheSameBits) {
+  const Array bytes =
+      Array::Copy(RandomInts(random_, kNodes * 9, INT64_MAX), 9);
+  features_.clear();
+  for (int code = 0; code <= static_cast<int>(Encoding::kUInt8); ++code) {
+    features_.push_back({.table = bytes, .widen = static_cast<Encoding>(code)});
+  }
+  const auto bits = [&](const Loader& loader) {
+    std::vector<std::vector<uint32_t>> all;
+    for (const Array& rows : loader.Get(0, 1, stream_).features) {
+      EXPECT_EQ(rows.dtype(), DType::kFloat32);
+      const Array host = rows.ToHost(consumer_);
+      const auto words = detail::View<uint32_t>(host);
+      all.emplace_back(words.begin(), words.end());
+    }
+    return all;
+  };
+  const auto expected = bits(Make({}));
+  ASSERT_GT(expected[0].size(), 1000);
+  for (const auto& [topology, tables] : kPlacements) {
+    EXPECT_TRUE(expected == bits(Make({.device = device_,
+                                       .topology = topology,
+                                       .cache_bytes = 20'000},
+                                      tables)));
+  }
+  features_ = {{.table = Array::Copy(std::vector<uint8_t>(kNodes)),
+                .widen = Encoding::kFloat16}};
+  EXPECT_THAT([&] { Make({}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("even count")));
+}
+
+TEST_F(PlacementTest, EdgeIdsThatNobodyReadsStayOffTheCard) {
+  features_.pop_back();
+  Batch expected = Make({}).Get(0, 1);
+  expected.subgraph.edges[0].ids = {};
+  for (const auto& [topology, tables] : kPlacements) {
+    const Loader loader = Make(
+        {.device = device_, .topology = topology, .edge_ids = false}, tables);
+    EXPECT_EQ(Flatten(consumer_, loader.Get(0, 1, stream_)),
+              Flatten(consumer_, expected));
+  }
+  const auto used = [&](bool edge_ids) -> int64_t {
+    const Loader loader = Make({.device = device_, .edge_ids = edge_ids});
+    return card_.used_bytes;
+  };
+  EXPECT_GE(used(true) - used(false), 4 * kEdges);
+}
+
 TEST_F(PlacementTest, EveryKindOfSeedGivesTheCpuBatches) {
   sampler_ = Sampler::Neighbors(
       graph_, {.fanouts = {{2}}, .subgraph = SubgraphKind::kInduced});
