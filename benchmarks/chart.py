@@ -15,8 +15,8 @@ ROWS = {
     "graphloader": ("graphloader", 0),
     "pyg": ("PyG", 1),
     "graphloader-blocks": ("graphloader, as blocks", 2.5),
-    "graphbolt": ("GraphBolt", 3.5),
-    "dgl": ("DGL", 4.5),
+    "dgl": ("DGL", 3.5),
+    "graphbolt": ("GraphBolt", 4.5),
 }
 # There is no background, so these must show on white and on black.
 INK, OURS, THEIRS = "#767f8a", "#2f81f7", "#9aa3ad"
@@ -37,7 +37,7 @@ def draw(axes: plt.Axes, title: str, runs: dict[str, Runs]) -> None:
         axes.bar_label(bar, [label], padding=4, color=INK if is_peer else OURS, weight="bold")
     axes.set_title(f"{title.capitalize()}, ms a batch", loc="left", weight="bold", size=11)
     axes.set(xticks=[], xlim=(0, 1.45 * max(times.values())), frame_on=False)
-    axes.tick_params(length=0)
+    axes.tick_params(length=0, pad=8)
 
 
 def main() -> None:
