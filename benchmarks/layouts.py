@@ -3,7 +3,7 @@
     python benchmarks/layouts.py FOLDER
 
 It prints the milliseconds of each stage, as medians of rounds that alternate the cases, and needs
-9 GB of memory. The loader has no node order of its own, so that case renumbers the graph by degree:
+7 GB of memory. The loader has no node order of its own, so that case renumbers the graph by degree:
 this bounds the gain, since a stored order would also have to translate ids back.
 """
 

@@ -92,7 +92,7 @@ void HashSet::RelabelBlock(Span<int64_t> codes) {
     tags[i] = table.Tag(codes[i]);
   }
   const auto list = list_;
-  const uint32_t doubt = code_bits_ <= kMostExactBits ? 0 : UINT32_MAX;
+  const bool exact = code_bits_ <= kMostExactBits;
   auto next = static_cast<uint32_t>(size_);
   ForEachPrefetched(
       codes.size(), [&](int64_t i) { return &table.entries[homes[i]]; },
@@ -100,17 +100,25 @@ void HashSet::RelabelBlock(Span<int64_t> codes) {
         const auto bucket = table.entries.subspan(homes[i], kBucket);
         const uint32_t found =
             TaggedOrEmpty(bucket, ~table.local_mask, tags[i]);
+        const int64_t code = list[next] = codes[i];
+        // The node that an entry names, or if it is empty, would name.
+        const auto local_of = [&](uint32_t entry) {
+          return ((entry & table.local_mask) |
+                  ((next + 1) & -uint32_t{entry == 0})) -
+                 1;
+        };
         Place place = {nullptr, tags[i]};
-        if (found != 0) [[likely]]
+        if (found != 0) [[likely]] {
           place.entry = &bucket[std::countr_zero(found) / 2U];
-        if (found == 0 || (*place.entry & doubt) != 0) [[unlikely]] {
-          place = Probe(codes[i]);
         }
-        const uint32_t fresh = *place.entry == 0;
-        list[next] = codes[i];
-        next += fresh;
-        const uint32_t entry = *place.entry |= (place.tag | next) & -fresh;
-        codes[i] = (entry & table.local_mask) - 1;
+        if (found == 0 || (!exact && list[local_of(*place.entry)] != code))
+            [[unlikely]] {
+          place = Probe(code);
+        }
+        const uint32_t local = local_of(*place.entry);
+        *place.entry = place.tag | (local + 1);
+        next += local == next;
+        codes[i] = local;
       });
   size_ = next;
 }
