@@ -16,22 +16,19 @@ from core_support import ROOT, random_graph, real_data, run_python
 
 pytestmark = pytest.mark.slow
 TRACE = re.compile(r"^epoch (\d+) seed (\d+)$", re.MULTILINE)
-OFFLINE = ROOT.parent / "shared" / "offline"
+OFFLINE = ROOT / "scripts" / "offline"
 
 
 @contextmanager
 def torchrun(size, *arguments):
     """Its store listens on every interface, so it runs without a network where that can be had."""
-    isolated = OFFLINE.exists() and not subprocess.run([OFFLINE, "true"]).returncode
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={size}"]
     command += ["--master-addr=127.0.0.1", f"--master-port={port}"]
     command += [ROOT / "examples" / "train_ddp.py", *map(str, arguments)]
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    with subprocess.Popen(
-        [OFFLINE] * isolated + command, env=env, stdout=subprocess.PIPE, text=True
-    ) as job:
+    with subprocess.Popen([OFFLINE, *command], env=env, stdout=subprocess.PIPE, text=True) as job:
         try:
             yield job
         finally:
