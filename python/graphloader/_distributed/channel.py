@@ -47,7 +47,8 @@ def as_timeout(timeout: Any) -> float:
 def _destroy(groups: list[Any], process: int) -> None:
     if os.getpid() == process:
         with suppress(ValueError):  # The user has destroyed every group.
-            dist.destroy_process_group(groups.pop())
+            dist.destroy_process_group(groups.pop(0))
+        groups.clear()
 
 
 @exits_cleanly
@@ -69,6 +70,9 @@ class Channel:
         except RuntimeError as error:
             raise self._lost() from error
         self._groups: list[Any] = [group]
+        # Freed last. Old torches free a group with the GIL held, and then wait for ever for a
+        # thread of Gloo's that needs it. They free a backend without.
+        self._groups.append(self._groups[0]._get_backend(torch.device("cpu")))
         self._last: Any = None
         #: Makes the other ranks' waits fail at once.
         self.close = weakref.finalize(self, _destroy, self._groups, self._process)
@@ -94,11 +98,10 @@ class Channel:
     ) -> None:
         """An all-to-all exchange of bytes, with a size for each rank."""
         self.require_open()
-        group = self._groups[0]
         try:
             # Kept, so that a thread of Gloo's is never the one to free Python's tensors.
             work = self._last = dist.all_to_all_single(
-                inbox, outbox, arriving, leaving, group, async_op=True
+                inbox, outbox, arriving, leaving, self._groups[0], async_op=True
             )
             assert work is not None
             while not _is_done(work):
@@ -109,7 +112,7 @@ class Channel:
             raise self._lost() from error
         except KeyboardInterrupt:
             # Freeing the group, even at exit, would wait for the exchange that is under way.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(group))
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._groups[0]))
             self.close.detach()
             raise
         self.exchanges += 1

@@ -10,5 +10,6 @@ try:
     import scipy  # noqa: F401
 except ImportError as error:
     raise ImportError(
-        f"reading files needs {error.name}: pip install 'graphloader[files]'", name=error.name
+        f"reading files needs pyarrow and SciPy ({error}): pip install 'graphloader[files]'",
+        name=error.name,
     ) from error
