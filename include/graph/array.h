@@ -10,6 +10,11 @@
 #include "graph/context.h"
 
 namespace graph {
+class Array;
+namespace detail {
+/// `array`, seen by `device` through a buffer that starts at its first row.
+Array Remap(const Array& array, std::shared_ptr<Buffer> buffer, Device device);
+}  // namespace detail
 
 /// Tables of any other type are rows of kUInt8: kernels only move their bytes.
 enum class DType : uint8_t { kUInt8, kInt32, kInt64, kFloat32, kFloat64 };
@@ -97,7 +102,7 @@ class Array {
   Array ToHost(Context& context) const;
 
  private:
-  friend Array Remap(const Array&, std::shared_ptr<Buffer>, Device);
+  friend Array detail::Remap(const Array&, std::shared_ptr<Buffer>, Device);
 
   void RequireReadable(DType dtype) const;
 

@@ -88,12 +88,8 @@ def encodings(features: Sequence[Gathered], widen: Sequence[str]) -> list[Any]:
 
 
 def _rows(feature: Gathered, array: _core.Array, widen: Sequence[str]) -> torch.Tensor:
-    shape = (array.rows, *feature.rows.row_shape)
-    if feature.name not in widen:
-        return to_tensor(array, feature.rows.dtype, shape)
-    if array.dtype == _core.DType.float32:
-        return to_tensor(array, torch.float32, shape)
-    return to_tensor(array, feature.rows.dtype, shape).float()  # Shards send rows as stored.
+    dtype = torch.float32 if feature.name in widen else feature.rows.dtype
+    return to_tensor(array, dtype, (array.rows, *feature.rows.row_shape))
 
 
 def by_table(

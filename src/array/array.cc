@@ -96,7 +96,8 @@ Array Array::Borrow(const void* data, Shape shape, Device device,
   return array;
 }
 
-Array Remap(const Array& array, std::shared_ptr<Buffer> buffer, Device device) {
+Array detail::Remap(const Array& array, std::shared_ptr<Buffer> buffer,
+                    Device device) {
   Array view = array;
   view.data_ = buffer->data();
   view.buffer_ = std::move(buffer);

@@ -7,12 +7,7 @@
 #include "runtime/lane.h"
 #include "runtime/span.h"
 
-namespace graph {
-
-/// `array`, seen by `device` through a buffer that starts at its first row.
-Array Remap(const Array& array, std::shared_ptr<Buffer> buffer, Device device);
-
-namespace detail {
+namespace graph::detail {
 
 std::string_view Name(DType dtype);
 
@@ -127,5 +122,4 @@ Array Upload(Lane& lane, const char* name, const Array& array,
 Array Download(Lane& lane, const Array& items);
 std::vector<int64_t> Download(Lane& lane, Span<const int64_t> items);
 
-}  // namespace detail
-}  // namespace graph
+}  // namespace graph::detail

@@ -16,7 +16,8 @@ void BindShards(py::module_& module) {
       .def(py::init<int, int, Arrays, std::vector<ShardEdges>>())
       .def("graph", &Shard::graph);
   py::class_<detail::ShardTables>(module, "ShardTables")
-      .def(py::init<int, bool, Arrays, int64_t, Arrays>());
+      .def(py::init<int, bool, Arrays, int64_t, Arrays,
+                    std::vector<std::optional<Encoding>>>());
   py::class_<Parcels>(module, "Parcels")
       .def_readonly("bytes", &Parcels::bytes)
       .def_readonly("sizes", &Parcels::sizes);

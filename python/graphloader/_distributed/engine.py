@@ -4,7 +4,7 @@ import copy
 import math
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +12,7 @@ import torch
 
 from .. import _core
 from .._engine import begin_epoch
-from .._features import Gathered, select
+from .._features import Gathered, encodings, select
 from .._links import Links
 from .._native import Loans, borrow_rows
 from .._recipe import Recipe
@@ -113,7 +113,7 @@ class ShardEngine:
             self._cached_versions = versions
 
     def _native_tables(self, features: list[Gathered], hot: list[int]) -> list[Any]:
-        tables = []
+        tables, widen = [], iter(encodings(features, self.recipe.widen))
         for (on_edges, number), group in groupby(features, lambda f: (f.on_edges, f.number)):
             some, count = list(group), 0 if on_edges else hot[number]
             rows = count * (self._channel.ranks - 1)
@@ -122,7 +122,8 @@ class ShardEngine:
                 for f in (some if count else ())
             ]
             own = [feature.rows.array for feature in some]
-            tables.append(_core.ShardTables(number, on_edges, own, count, cached))
+            codes = list(islice(widen, len(some)))
+            tables.append(_core.ShardTables(number, on_edges, own, count, cached, codes))
         return tables
 
     def _prepare(self) -> list[Gathered]:

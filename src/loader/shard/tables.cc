@@ -79,36 +79,45 @@ void RowFetch::Answer(Lane& lane, const ShardTables& tables,
 std::vector<Array> RowFetch::Hear(Lane& lane,
                                   std::vector<MessageReader>& answers) const {
   std::vector<Array> results;
-  for (size_t i = 0; i < tables_.own.size(); ++i) {
-    Shape shape = tables_.own[i].shape();
-    shape.rows = sources_.size();
-    results.push_back(NewArray(lane, "rows", shape));
-    const int64_t width = shape.row_bytes();
-    if (shape.bytes() == 0) continue;
-
-    const auto gather = [&](const Array& table, const Array& rows) {
-      return GatherRows(lane, table, rows, {}, Use::kScratch);
-    };
-    const Array own = gather(tables_.own[i], rows_[rank_]);
-    const Array cached =
-        num_cached() > 0 ? gather(tables_.cached[i], rows_.back()) : Array();
-    std::vector<const std::byte*> next;
-    for (int rank = 0; rank < std::ssize(answers); ++rank) {
-      const int64_t bytes = rank == rank_ ? 0 : rows_[rank].rows() * width;
-      const auto words = answers[rank].Take(PaddedBytes(bytes) / 8);
-      next.push_back(reinterpret_cast<const std::byte*>(words.data()));
-    }
-    next[rank_] = own.data();
-    next.push_back(cached.data());
-
-    std::byte* out = results.back().data();
-    for (const int source : sources_.span()) {
-      std::memcpy(out, next[source], width);
-      next[source] += width;
-      out += width;
-    }
+  for (size_t table = 0; table < tables_.own.size(); ++table) {
+    const Array rows = Merge(lane, table, answers);
+    const std::optional<Encoding> encoding = tables_.widen.at(table);
+    results.push_back(encoding ? WidenRows(lane, rows, *encoding) : rows);
   }
   return results;
+}
+
+// Each source's rows are in the batch's order, so all are read front to back.
+Array RowFetch::Merge(Lane& lane, size_t table,
+                      std::vector<MessageReader>& answers) const {
+  Shape shape = tables_.own[table].shape();
+  shape.rows = sources_.size();
+  Array merged = NewArray(lane, "rows", shape);
+  if (shape.bytes() == 0) return merged;
+  const int64_t width = shape.row_bytes();
+
+  const auto gather = [&](const Array& from, const Array& rows) {
+    return GatherRows(lane, from, rows, {}, Use::kScratch);
+  };
+  const Array own = gather(tables_.own[table], rows_[rank_]);
+  const Array cached =
+      num_cached() > 0 ? gather(tables_.cached[table], rows_.back()) : Array();
+  std::vector<const std::byte*> next;
+  for (int rank = 0; rank < std::ssize(answers); ++rank) {
+    const int64_t bytes = rank == rank_ ? 0 : rows_[rank].rows() * width;
+    const auto words = answers[rank].Take(PaddedBytes(bytes) / 8);
+    next.push_back(reinterpret_cast<const std::byte*>(words.data()));
+  }
+  next[rank_] = own.data();
+  next.push_back(cached.data());
+
+  std::byte* out = merged.data();
+  for (const int source : sources_.span()) {
+    std::memcpy(out, next[source], width);
+    next[source] += width;
+    out += width;
+  }
+  return merged;
 }
 
 }  // namespace graph::detail

@@ -2,8 +2,10 @@
 // by its owner.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "graph/rows.h"
 #include "loader/shard/parcels.h"
 #include "sampling/shard/hops.h"
 
@@ -18,6 +20,8 @@ struct ShardTables {
   /// it has the first `hot_rows` of every other rank, in order of rank.
   int64_t hot_rows = 0;
   std::vector<Array> cached = {};
+  /// For each table, as Feature::widen. Rows travel as they are stored.
+  std::vector<std::optional<Encoding>> widen = {};
 };
 
 /// @throws std::invalid_argument if the tables do not fit the shard.
@@ -43,6 +47,9 @@ class RowFetch {
                           std::vector<MessageReader>& answers) const;
 
  private:
+  Array Merge(Lane& lane, size_t table,
+              std::vector<MessageReader>& answers) const;
+
   const ShardTables& tables_;
   int rank_;
   // A source is a rank, or after the last of them, the cache.
