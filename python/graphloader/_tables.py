@@ -7,6 +7,7 @@ from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from . import _core
@@ -31,7 +32,8 @@ def borrow(table: Any) -> Borrowed:
     """Marks a table to be used where it lies: `graph.ndata["x"] = gl.borrow(x)`.
 
     Its memory must not move while an epoch runs, as it does on `share_memory_()`, on `resize_()`
-    and when a view of it is sent to another process. Between epochs it may.
+    and when a view of it is sent to another process. Between epochs it may. A read-only
+    NumPy array is copied all the same, unless it is a `np.memmap` of a named file.
     """
     return Borrowed(table)
 
@@ -206,6 +208,8 @@ def make_table(name: str, value: Any, rows: int, things: str) -> Table:
     file = file_view(value)
     if file and not value.flags.writeable:
         value = file.open()
+    # Torch has no read-only tensors, and a write to read-only pages would end the process.
+    borrowed &= not isinstance(value, np.ndarray) or value.flags.writeable
     tensor = as_tensor(name, value)
     if not tensor.dim() or len(tensor) != rows:
         raise ValueError(

@@ -195,3 +195,16 @@ def test_a_memory_cap_gives_an_error_and_leaves_the_loader_usable():
         print(next(batches).n_id.tolist())
         """)
     assert result.stdout == "[7]\n"
+
+
+def test_a_write_to_a_borrowed_read_only_array_is_not_fatal():
+    run_python("""
+        import mmap
+        import numpy as np
+
+        graph = small_graph()
+        pages = mmap.mmap(-1, 4096, prot=mmap.PROT_READ)
+        graph.ndata["x"] = gl.borrow(np.frombuffer(pages, np.float32, 8))
+        gl.scatter_rows(graph.ndata["x"], torch.tensor([2]), torch.ones(1))
+        assert graph.ndata["x"].tolist() == [0, 0, 1, 0, 0, 0, 0, 0]
+    """)
