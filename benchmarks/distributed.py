@@ -5,7 +5,6 @@ python benchmarks/distributed.py FOLDER [--ranks 2] [--only replicated|partition
 
 import argparse
 import os
-import statistics
 import tempfile
 import time
 from itertools import islice
@@ -49,19 +48,21 @@ def epoch_seconds(loader: gl.DataLoader | None) -> float:
 
 
 def replicated(work: Path, seeds: np.ndarray, rounds: int) -> None:
-    """Whole epochs, by rank 0 alone and by all, in turn."""
+    """Whole epochs in turn: by rank 0 alone, by all ranks, and to show what the machine allows, by
+    processes that each load a share of the seeds and know nothing of each other.
+    """
     graph, sampler = gl.open(work / "store"), gl.NeighborSampler(FANOUTS)
     options = {"shuffle": True, "seed": 0, "node_features": []}
     alone = gl.DataLoader(graph, seeds, sampler, **options) if dist.get_rank() == 0 else None
     shared = gl.DataLoader(graph, seeds, sampler, distributed=True, **options)
-    epoch_seconds(shared)
-    times = [(epoch_seconds(alone), epoch_seconds(shared)) for _ in range(rounds)]
-    one, many = map(statistics.median, zip(*times, strict=True))
-    ratios = sorted(a / b for a, b in times)
-    say(
-        f"replicated, sampling an epoch: one rank {one:.2f} s, all {many:.2f} s; "
-        f"{statistics.median(ratios):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-    )
+    share = seeds[dist.get_rank() :: dist.get_world_size()]
+    loaders = alone, shared, gl.DataLoader(graph, share, sampler, **options)
+    times = np.array([list(map(epoch_seconds, loaders)) for _ in range(rounds + 1)])[1:]
+    say(f"replicated, sampling an epoch: one rank {np.median(times[:, 0]):.2f} s")
+    for column, label in (1, "all ranks"), (2, "unrelated processes"):
+        least, median, most = np.quantile(times[:, 0] / times[:, column], [0, 0.5, 1])
+        seconds = np.median(times[:, column])
+        say(f"  {label}: {seconds:.2f} s, {median:.2f}x ({least:.2f} to {most:.2f})")
 
 
 def partitioned(work: Path, seeds: np.ndarray, steps: int) -> None:
@@ -123,7 +124,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="from workload.py")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--only", choices=["replicated", "partitioned"])
-    parser.add_argument("--rounds", type=int, default=7, help="replicated epochs")
+    parser.add_argument("--rounds", type=int, default=15, help="replicated epochs")
     parser.add_argument("--steps", type=int, default=12, help="partitioned steps")
     args = parser.parse_args()
     indptr, indices, x = (
