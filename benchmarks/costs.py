@@ -1,4 +1,5 @@
-"""Times building a graph beside SciPy, and shows what a graph and its epochs cost in memory.
+"""Times building a graph beside SciPy and the gather beside memcpy, and shows what epochs cost in
+memory.
 
 python benchmarks/costs.py FOLDER
 """
@@ -40,6 +41,20 @@ def compare_building(order: str, src: np.ndarray, dst: np.ndarray, nodes: int) -
     print(f"{order}: from_edges {ours:.2f} s, SciPy {theirs:.2f} s; {per_edge:.2f} bytes an edge")
 
 
+def compare_gathering(graph: gl.Graph, train: np.ndarray, sampler: gl.NeighborSampler) -> None:
+    """Each batch's gather, and then a copy of as many bytes between buffers that are mapped in."""
+    loader, x = gl.DataLoader(graph, train[: 1024 * 43], sampler), graph.ndata["x"].numpy()
+    copy, times, before = np.ones_like(x[: len(x) // 2]), [], 0.0
+    for batch in loader:
+        rows, start = len(batch.n_id), time.perf_counter()
+        np.copyto(copy[:rows], x[:rows])
+        copied, total = time.perf_counter() - start, loader.stats()["stage_seconds"]["gather"]
+        times.append((total - before, copied))
+        before = total
+    gather, memcpy = 1000 * np.median(times[3:], axis=0)
+    print(f"gather {gather:.1f} ms, memcpy {memcpy:.1f} ms: {gather / memcpy:.2f}x")
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     indptr, src, train = (np.load(folder / f"{n}.npy") for n in ("indptr", "indices", "train"))
@@ -49,12 +64,16 @@ def main() -> None:
     compare_building("sorted by source", dst, src, nodes)
 
     sampler = gl.NeighborSampler([15, 10, 5])
-    loader = gl.DataLoader(gl.Graph.from_csc(indptr, src), train, sampler, num_workers=2)
+    graph = gl.Graph.from_csc(indptr, src)
+    loader = gl.DataLoader(graph, train, sampler, num_workers=2)
     after = []
     for _ in range(5):
         sum(len(batch.n_id) for batch in loader)
         after.append(resident_bytes() >> 20)
     print(f"resident MiB after each epoch: {after}")
+
+    graph.ndata["x"] = np.load(folder / "x.npy")
+    compare_gathering(graph, train, sampler)
 
 
 if __name__ == "__main__":
