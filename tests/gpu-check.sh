@@ -7,7 +7,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 export PYTHONPATH=$PWD/build/gpu/site PYTHONUNBUFFERED=1
-core_tests=(tests/python/test_{determinism,dtypes,gpu,kernels,lifetime,loader,rows,uniform}.py)
+core_tests=(tests/python/test_{determinism,dtypes,gpu,kernels,lifetime,loader,rows,uniform,widen}.py
+  tests/python/distributed)
 
 require_gpu() {
   "$python" -c '
