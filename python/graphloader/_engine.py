@@ -26,7 +26,8 @@ class ProcessLock:
         self._locks: dict[int, Any] = {}
 
     def __call__(self) -> Any:
-        return self._locks.setdefault(os.getpid(), threading.RLock())
+        process = os.getpid()
+        return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
 
 
 def begin_epoch(graph: Graph) -> None:

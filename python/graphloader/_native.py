@@ -12,7 +12,7 @@ ABSENT = _core.Array()
 VECTOR = -1
 
 NATIVE_DTYPES = {getattr(torch, name): code for name, code in _core.DType.__members__.items()}
-_TORCH_DTYPES = {code: dtype for dtype, code in NATIVE_DTYPES.items()}
+_TORCH_DTYPES = {int(code): dtype for dtype, code in NATIVE_DTYPES.items()}
 
 # Without a way to take over a tensor's handle, the core must allocate for itself.
 _adopt_handles: Any = getattr(
@@ -83,13 +83,11 @@ def to_tensor(
     array: _core.Array, dtype: torch.dtype | None = None, shape: Sequence[int] | None = None
 ) -> torch.Tensor:
     """A tensor that owns a contiguous array's memory, and is safe on the current stream."""
+    code, rows, cols, card, from_torch, capsule = array.export()
     if dtype is None or shape is None:
-        dtype, cols = _TORCH_DTYPES[array.dtype], array.cols
-        shape = (array.rows,) if cols == VECTOR else (array.rows, cols)
-    card = array.card
-    if not array.nbytes:
+        dtype, shape = _TORCH_DTYPES[code], (rows,) if cols == VECTOR else (rows, cols)
+    if capsule is None:
         return torch.empty(shape, dtype=dtype, device="cpu" if card < 0 else f"cuda:{card}")
-    from_torch, capsule = array.export()
     raw = _adopt_handles([capsule])[0] if from_torch else from_dlpack(capsule)
     if card >= 0 and from_torch:
         raw.record_stream(torch.cuda.current_stream(card))

@@ -40,7 +40,8 @@ class Schedule(NamedTuple):
     order: Order | None
 
     def advanced(self) -> "Schedule":
-        return self._replace(first=self.first + self.stride, steps=self.steps - 1)
+        epoch, first, stride, steps, total, order = self
+        return Schedule(epoch, first + stride, stride, steps - 1, total, order)
 
     def native(self, lend: Loans) -> Any:
         arrays = map(lend, self.order or (None, None))

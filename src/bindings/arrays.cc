@@ -50,13 +50,23 @@ py::buffer_info BytesOf(const Array& array) {
   return {reinterpret_cast<uint8_t*>(array.data()), array.shape().bytes()};
 }
 
-// A torch tensor's handle if torch owns the memory, and DLPack otherwise.
-std::pair<bool, py::capsule> Export(const Array& array) {
-  const Buffer& buffer = *array.buffer();
-  if (buffer.tensor() == nullptr) return {false, ToDlpack(array)};
-  return {true,
-          py::capsule(detail::NewTorchView(buffer, array.data() - buffer.data(),
-                                           array.shape().bytes()))};
+// All that Python needs to make a tensor, in one call, as small batches feel
+// each: the dtype, rows, columns and card; whether torch owns the memory; and
+// then a tensor's handle if it does, DLPack if not, or None without any bytes.
+py::tuple Export(const Array& array) {
+  const Shape& shape = array.shape();
+  const bool from_torch =
+      shape.bytes() > 0 && array.buffer()->tensor() != nullptr;
+  py::object capsule = py::none();
+  if (from_torch) {
+    const Buffer& buffer = *array.buffer();
+    capsule = py::capsule(detail::NewTorchView(
+        buffer, array.data() - buffer.data(), shape.bytes()));
+  } else if (shape.bytes() > 0) {
+    capsule = ToDlpack(array);
+  }
+  return py::make_tuple(static_cast<int>(shape.dtype), shape.rows, shape.cols,
+                        array.device().index(), from_torch, capsule);
 }
 
 void BindArray(py::module_& module) {
@@ -79,8 +89,6 @@ void BindArray(py::module_& module) {
                              [](const Array& a) { return a.shape().cols; })
       .def_property_readonly("nbytes",
                              [](const Array& a) { return a.shape().bytes(); })
-      .def_property_readonly("card",
-                             [](const Array& a) { return a.device().index(); })
       .def_property_readonly(
           "address",
           [](const Array& a) { return reinterpret_cast<uintptr_t>(a.data()); })
