@@ -29,6 +29,12 @@ struct Counted {
   int64_t num_picks = 0;
 };
 
+void CopyColumns(Lane& lane, const EdgeColumns& from, const EdgeColumns& to) {
+  CopyItems(lane, from.neighbors, to.neighbors);
+  CopyItems(lane, from.rows, to.rows);
+  CopyItems(lane, from.ids, to.ids);
+}
+
 class CpuExpansion {
  public:
   CpuExpansion(Lane& lane, const Plan& plan, const Request& request)
@@ -71,7 +77,8 @@ class CpuExpansion {
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       const int64_t count = counted[type].num_picks;
       Pick(type, counted[type],
-           last ? FinalColumns(type, count)
+           last ? JoinHops(lane_, plan_, earlier_[type], count,
+                           result_.edges[type])
                 : earlier_[type].emplace_back(lane_, count).columns());
       result_.edges[type].per_hop.push_back(count);
       lane_.EndStage("pick and relabel");
@@ -97,26 +104,6 @@ class CpuExpansion {
     }
     CheckBatchSize(counted.num_picks);
     return counted;
-  }
-
-  // Allocates the result, copies the earlier hops in, and returns the rest.
-  EdgeColumns FinalColumns(int type, int64_t count) {
-    int64_t total = count;
-    for (const int64_t earlier : result_.edges[type].per_hop) total += earlier;
-    CheckBatchSize(total);
-    EdgeColumns rest = NewEdges(lane_, plan_, total, result_.edges[type]);
-    for (const EdgeScratch& hop : earlier_[type]) {
-      const EdgeColumns from = hop.columns();
-      CopyColumns(from, rest);
-      rest = rest.subspan(from.ids.size(), rest.ids.size() - from.ids.size());
-    }
-    return rest;
-  }
-
-  void CopyColumns(const EdgeColumns& from, const EdgeColumns& to) {
-    CopyItems(lane_, from.neighbors, to.neighbors);
-    CopyItems(lane_, from.rows, to.rows);
-    CopyItems(lane_, from.ids, to.ids);
   }
 
   void Pick(int type, const Counted& counted, EdgeColumns out) {
@@ -162,7 +149,7 @@ class CpuExpansion {
       if (count + row.count > found.columns().ids.size()) {
         CheckBatchSize(count + row.count);
         EdgeScratch larger(lane_, 2 * (count + row.count));
-        CopyColumns(found.columns().subspan(0, count), larger.columns());
+        CopyColumns(lane_, found.columns().subspan(0, count), larger.columns());
         found = std::move(larger);
       }
       const EdgeColumns out = found.columns();
@@ -177,7 +164,7 @@ class CpuExpansion {
       });
     }
     result_.edges[type].per_hop.clear();
-    CopyColumns(found.columns().subspan(0, count),
+    CopyColumns(lane_, found.columns().subspan(0, count),
                 NewEdges(lane_, plan_, count, result_.edges[type]));
     lane_.EndStage("induce");
   }
@@ -192,6 +179,21 @@ class CpuExpansion {
 };
 
 }  // namespace
+
+EdgeColumns JoinHops(Lane& lane, const Plan& plan,
+                     const std::vector<EdgeScratch>& hops, int64_t more,
+                     Subgraph::Edges& edges) {
+  int64_t total = more;
+  for (const EdgeScratch& hop : hops) total += hop.columns().ids.size();
+  CheckBatchSize(total);
+  EdgeColumns rest = NewEdges(lane, plan, total, edges);
+  for (const EdgeScratch& hop : hops) {
+    const EdgeColumns from = hop.columns();
+    CopyColumns(lane, from, rest);
+    rest = rest.subspan(from.ids.size(), rest.ids.size() - from.ids.size());
+  }
+  return rest;
+}
 
 Subgraph ExpandOnCpu(Lane& lane, const Plan& plan, const Request& request) {
   return CpuExpansion(lane, plan, request).Run();

@@ -1,6 +1,6 @@
-#include <numeric>
 #include <utility>
 
+#include "sampling/cpu/expand.h"
 #include "sampling/shard/hops.h"
 
 namespace graph::detail {
@@ -114,17 +114,7 @@ Subgraph ShardExpansion::Finish() {
   for (Edges& edges : edges_) {
     Subgraph::Edges& result = subgraph.edges.emplace_back();
     result.per_hop = std::move(edges.per_hop);
-    const int64_t total =
-        std::reduce(result.per_hop.begin(), result.per_hop.end());
-    CheckBatchSize(total);
-    EdgeColumns rest = NewEdges(lane_, plan_, total, result);
-    for (const EdgeScratch& hop : std::exchange(edges.hops, {})) {
-      const EdgeColumns from = hop.columns();
-      CopyItems(lane_, from.neighbors, rest.neighbors);
-      CopyItems(lane_, from.rows, rest.rows);
-      CopyItems(lane_, from.ids, rest.ids);
-      rest = rest.subspan(from.ids.size(), rest.ids.size() - from.ids.size());
-    }
+    JoinHops(lane_, plan_, std::exchange(edges.hops, {}), 0, result);
   }
   return subgraph;
 }
