@@ -24,6 +24,19 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 list(FILTER sources EXCLUDE REGEX "/src/[a-z]+/(cuda/.*|no_cuda.cc|(no_)?torch_adapter.cc)$")
 add_library(graph STATIC ${sources})
 add_library(graph::graph ALIAS graph)
+# Most of a file's time goes to its headers, so a folder is compiled as one.
+# The tuned loops in cpu/ stay apart, where neighbours cannot change inlining.
+set_target_properties(graph PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_options(graph PRIVATE
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+foreach(source IN LISTS sources)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+  cmake_path(GET path PARENT_PATH folder)
+  if(NOT folder MATCHES "/cpu$")
+    string(REPLACE / _ group ${folder})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endif()
+endforeach()
 target_compile_features(graph PUBLIC cxx_std_20)
 target_include_directories(graph
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>

@@ -81,8 +81,8 @@ def main() -> None:
         return stats
 
     for title, table, names in (("sampling", None, []), ("resident features", x, ["x"])):
-        on_card = [t if t is None else t.to(device) for t in (indptr, indices, train, table)]
-        baseline = 1e3 * seconds_each(torch_batches(*on_card), device)
+        on_gpu = [t if t is None else t.to(device) for t in (indptr, indices, train, table)]
+        baseline = 1e3 * seconds_each(torch_batches(*on_gpu), device)
         print(f"{title}, plain torch: {baseline:.3f} ms a batch")
         ours(f"{title}, one CPU worker", device="cpu", num_workers=1, node_features=names)
         for workers in (0, 1, 2, 4):
@@ -93,7 +93,7 @@ def main() -> None:
     copy_rate = source.nbytes / seconds_each(copies, device)
     stats = ours("pinned features", placement=gl.Placement(features="pinned"))
     rate = stats["bytes_moved"] / stats["stage_seconds"]["gather"]
-    print(f"pinned gather: {rate / 1e9:.1f} GB/s, {rate / copy_rate:.0%} of a copy to the card")
+    print(f"pinned gather: {rate / 1e9:.1f} GB/s, {rate / copy_rate:.0%} of a copy to the GPU")
     for fill in ("degree", "presample"):
         cached = gl.Placement(features="pinned", cache_bytes=x.nbytes // 5, cache_fill=fill)
         stats = ours(f"a fifth cached by {fill}", placement=cached, num_workers=2)

@@ -11,7 +11,7 @@ endif()
 
 set(GRAPH_WITH_CUDA ON)
 if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Machine code for Ampere and Hopper, and PTX for later cards.
+  # Machine code for Ampere and Hopper, and PTX for later GPUs.
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
 endif()
 enable_language(CUDA)

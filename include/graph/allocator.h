@@ -39,7 +39,7 @@ class Buffer {
 struct MemoryRequest {
   size_t bytes = 0;
   Memory memory = Memory::kHost;
-  Device device = {};       ///< The card, for pinned and device memory.
+  Device device = {};       ///< The GPU, for pinned and device memory.
   Stream stream = nullptr;  ///< The stream that first uses device memory.
 };
 

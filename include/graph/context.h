@@ -7,7 +7,7 @@
 
 namespace graph {
 namespace detail {
-class Lane;
+class StreamContext;
 }
 
 /// The device, stream and allocator that a call works with, and the scratch
@@ -26,10 +26,12 @@ class Context {
   /// Blocks until the stream has run all that it holds.
   void Wait();
 
-  detail::Lane& lane() { return *lane_; }
+  detail::StreamContext& stream_context() { return *ctx_; }
+  /// Another name for stream_context.
+  detail::StreamContext& lane() { return *ctx_; }
 
  private:
-  std::unique_ptr<detail::Lane> lane_;
+  std::unique_ptr<detail::StreamContext> ctx_;
 };
 
 }  // namespace graph

@@ -16,11 +16,11 @@ class Device {
   Device() = default;
   explicit Device(detail::Backend* backend) : backend_(backend) {}
 
-  /// @throws std::invalid_argument if that card cannot be used, saying why.
+  /// @throws std::invalid_argument if that GPU cannot be used, saying why.
   static Device Cuda(int index = 0);
 
   bool is_cpu() const { return backend_ == nullptr; }
-  /// The card's number, or -1 for the CPU.
+  /// The GPU's number, or -1 for the CPU.
   int index() const;
   /// "cpu" or, for example, "cuda:0".
   std::string name() const;

@@ -12,13 +12,13 @@
 
 namespace graph {
 namespace detail {
-class Engine;
+class LoaderState;
 }
 
-/// Where a loader for a card keeps the graph, or a table.
+/// Where a loader for a GPU keeps the graph, or a table.
 enum class Placement {
   kAuto,    ///< The first of the others that fits.
-  kDevice,  ///< A copy on the card.
+  kDevice,  ///< A copy on the GPU.
   kPinned,  ///< Host memory, locked where it lies, that kernels read in place.
   kHost,    ///< The CPU samples and gathers, and the batch is copied over.
 };
@@ -28,7 +28,7 @@ enum class Placement {
 enum class CacheFill { kDegree, kPresample };
 
 /// A table with a row for each node, or edge, of one type. It is on the CPU or
-/// on the loader's card, and is shared, not copied.
+/// on the loader's GPU, and is shared, not copied.
 struct Feature {
   Array table = {};
   int type = 0;
@@ -53,7 +53,7 @@ struct LoaderOptions {
   std::shared_ptr<Allocator> allocator = nullptr;
   /// A table that is kHost makes this kHost too.
   Placement topology = Placement::kAuto;
-  /// Card memory for the hot rows of pinned node tables.
+  /// GPU memory for the hot rows of pinned node tables.
   int64_t cache_bytes = 0;
   CacheFill cache_fill = CacheFill::kDegree;
   /// False leaves Subgraph::Edges::ids absent, but for types with a feature.
@@ -124,10 +124,10 @@ class Epoch {
 
  private:
   friend class Loader;
-  class Run;
-  explicit Epoch(std::unique_ptr<Run> run);
+  class Impl;
+  explicit Epoch(std::unique_ptr<Impl> impl);
 
-  std::unique_ptr<Run> run_;
+  std::unique_ptr<Impl> impl_;
 };
 
 /// Joins seeds, a sampler and features. A batch depends only on those, the
@@ -145,14 +145,14 @@ class Loader {
 
   /// Starts building batches ahead.
   Epoch Begin(const Schedule& schedule = {}, Stream stream = nullptr) const;
-  /// One batch, built on the caller's thread. Waits for the card.
+  /// One batch, built on the caller's thread. Waits for the GPU.
   Batch Get(int64_t epoch, int64_t index, Stream stream = nullptr) const;
-  /// One batch of all of `seeds`, in their order. Waits for the card.
+  /// One batch of all of `seeds`, in their order. Waits for the GPU.
   Batch Sample(const SeedSource& seeds, int64_t epoch, int64_t index,
                Stream stream = nullptr) const;
 
   /// Replaces the sampler and the features for later calls; running epochs keep
-  /// theirs. Copies of unchanged arrays stay on the card. If it throws, call it
+  /// theirs. Copies of unchanged arrays stay on the GPU. If it throws, call it
   /// again before anything else.
   void Update(const Sampler& sampler, const std::vector<Feature>& features);
 
@@ -160,7 +160,7 @@ class Loader {
   LoaderStats stats() const;
 
  private:
-  std::shared_ptr<detail::Engine> engine_;
+  std::shared_ptr<detail::LoaderState> state_;
 };
 
 }  // namespace graph

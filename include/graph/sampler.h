@@ -127,7 +127,7 @@ class Sampler {
   Sampler To(Context& context) const;
 
   /// Equal arguments give equal results on every device. The context is on the
-  /// CPU, or on the device given to To. On a card it waits for the stream once,
+  /// CPU, or on the device given to To. On a GPU it waits for the stream once,
   /// and once more for each hop without a bound on its size, and for a subgraph
   /// that is not kDirectional.
   /// @throws std::out_of_range, std::invalid_argument, OutOfMemory

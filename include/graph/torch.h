@@ -12,7 +12,7 @@
 
 namespace graph {
 
-/// A tensor that shares the array's memory, and keeps it alive. On a card, call
+/// A tensor that shares the array's memory, and keeps it alive. On a GPU, call
 /// it with the stream current that the array was made ready for.
 inline at::Tensor ToTensor(const Array& array) {
   constexpr at::ScalarType kTypes[] = {at::kByte, at::kInt, at::kLong,

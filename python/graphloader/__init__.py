@@ -1,23 +1,25 @@
 """A fast, reproducible neighbour sampler and data loader for graph neural networks."""
 
-from . import _core
+from . import _core, _released
 from . import dgl as dgl
 from . import pyg as pyg
-from ._batch import Batch, Block
+from ._base.info import info
+from ._building.placement import Placement
 from ._distributed.partition import partition
 from ._distributed.shard import Shard
-from ._graph import Graph
-from ._info import info
-from ._links import Links
-from ._loader import DataLoader
-from ._opening import open_graph as open
-from ._placement import Placement
-from ._reading import join_nodes, read_edges, read_ogb
-from ._rows import gather_rows, scatter_rows
-from ._samplers import NeighborSampler, WalkSampler
-from ._seeds import Nodes
-from ._subgraphs import Clusters, Saint
-from ._tables import borrow
+from ._graph.graph import Graph
+from ._graph.rows import gather_rows, scatter_rows
+from ._graph.tables import borrow
+from ._io.opening import open_graph as open
+from ._io.reading import join_nodes, read_edges, read_ogb
+from ._loader.loader import DataLoader
+from ._sampling.batch import Batch, Block
+from ._sampling.links import Links
+from ._sampling.samplers import NeighborSampler, WalkSampler
+from ._sampling.seeds import Nodes
+from ._sampling.subgraphs import Clusters, Saint
+
+_released.install()
 
 __version__: str = _core.VERSION
 

@@ -32,37 +32,38 @@ std::string_view Name(DType dtype) {
   return kNames[static_cast<int>(dtype)];
 }
 
-Array Upload(Lane& lane, const char* name, const Array& array, Use use) {
-  if (!array || !array.device().is_cpu() || lane.device().is_cpu()) {
+Array Upload(StreamContext& ctx, const char* name, const Array& array,
+             Use use) {
+  if (!array || !array.device().is_cpu() || ctx.device().is_cpu()) {
     return array;
   }
   Array source = array;
   if (array.buffer()->memory() != Memory::kPinned &&
       array.shape().bytes() <= kMostStagedBytes) {
-    source = NewArray(lane, name, array.shape(), Use::kStaging);
+    source = NewArray(ctx, name, array.shape(), Use::kStaging);
     CopyRows(array, source);
   } else if (!array.is_contiguous()) {
     source = array.Clone();
   }
-  Array copy = NewArray(lane, name, array.shape(), use);
-  lane.Keep(source.buffer());
-  CopyItems(lane, View<std::byte>(source), View<std::byte>(copy));
+  Array copy = NewArray(ctx, name, array.shape(), use);
+  ctx.Keep(source.buffer());
+  CopyItems(ctx, View<std::byte>(source), View<std::byte>(copy));
   return copy;
 }
 
-Array Download(Lane& lane, const Array& items) {
+Array Download(StreamContext& ctx, const Array& items) {
   if (!items || items.device().is_cpu()) return items;
-  Lane host;
+  StreamContext host;
   Array copy = NewArray(host, "download", items.shape(), Use::kLasting);
-  CopyItems(lane, View<std::byte>(items), View<std::byte>(copy));
-  lane.Wait();
+  CopyItems(ctx, View<std::byte>(items), View<std::byte>(copy));
+  ctx.Wait();
   return copy;
 }
 
-std::vector<int64_t> Download(Lane& lane, Span<const int64_t> items) {
-  const Array copy = NewIds(lane, "counts", items.size(), Use::kStaging);
-  CopyItems(lane, items, View(copy));
-  lane.Wait();
+std::vector<int64_t> Download(StreamContext& ctx, Span<const int64_t> items) {
+  const Array copy = NewIds(ctx, "counts", items.size(), Use::kStaging);
+  CopyItems(ctx, items, View(copy));
+  ctx.Wait();
   return {View(copy).begin(), View(copy).end()};
 }
 
@@ -128,8 +129,8 @@ Array Array::Clone() const {
   if (!*this) return {};
   GRAPH_CHECK_ARG(device_.is_cpu(), "array is on ", device_.name(),
                   "; only a CPU array can be cloned");
-  detail::Lane lane;
-  Array copy = detail::NewArray(lane, "copy", shape_, detail::Use::kLasting);
+  detail::StreamContext ctx;
+  Array copy = detail::NewArray(ctx, "copy", shape_, detail::Use::kLasting);
   detail::CopyRows(*this, copy);
   return copy;
 }
@@ -138,7 +139,7 @@ Array Array::To(Context& context) const {
   GRAPH_CHECK_ARG(device_.is_cpu() || device_ == context.device(),
                   "array is on ", device_.name(), " and the context on ",
                   context.device().name(), "; call ToHost first");
-  Array copy = detail::Upload(context.lane(), "upload", *this);
+  Array copy = detail::Upload(context.stream_context(), "upload", *this);
   context.Wait();
   return copy;
 }
@@ -150,7 +151,7 @@ Array Array::ToHost(Context& context) const {
       "; it must be contiguous, and on the "
       "context's ",
       context.device().name());
-  return detail::Download(context.lane(), *this);
+  return detail::Download(context.stream_context(), *this);
 }
 
 void Array::RequireReadable(DType dtype) const {

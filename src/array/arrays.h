@@ -4,23 +4,23 @@
 #include <string_view>
 
 #include "graph/array.h"
-#include "runtime/lane.h"
 #include "runtime/span.h"
+#include "runtime/stream_context.h"
 
 namespace graph::detail {
 
 std::string_view Name(DType dtype);
 
-inline Array NewArray(Lane& lane, const char* name, Shape shape,
+inline Array NewArray(StreamContext& ctx, const char* name, Shape shape,
                       Use use = Use::kOutput) {
-  return {lane.Allocate(name, shape.bytes(), use), shape,
-          use == Use::kStaging ? Device() : lane.device()};
+  return {ctx.Allocate(name, shape.bytes(), use), shape,
+          use == Use::kStaging ? Device() : ctx.device()};
 }
 
 /// A vector of kInt64.
-inline Array NewIds(Lane& lane, const char* name, int64_t count,
+inline Array NewIds(StreamContext& ctx, const char* name, int64_t count,
                     Use use = Use::kOutput) {
-  return NewArray(lane, name, {DType::kInt64, count}, use);
+  return NewArray(ctx, name, {DType::kInt64, count}, use);
 }
 
 /// The bytes of a contiguous array, on any device, as items of T.
@@ -30,14 +30,16 @@ Span<T> View(const Array& array) {
           array.shape().bytes() / static_cast<int64_t>(sizeof(T))};
 }
 
-/// Uninitialised items of T that stay on one lane. Its memory may be reused as
-/// soon as it is destroyed, which the order of the lane's stream makes safe.
+/// Uninitialised items of T that stay on one context. Its memory may be reused
+/// as soon as it is destroyed, which the order of the context's stream makes
+/// safe.
 template <typename T>
 class Scratch {
  public:
   Scratch() = default;
-  Scratch(Lane& lane, const char* name, int64_t count, Use use = Use::kScratch)
-      : buffer_(lane.Allocate(name, count * sizeof(T), use)),
+  Scratch(StreamContext& ctx, const char* name, int64_t count,
+          Use use = Use::kScratch)
+      : buffer_(ctx.Allocate(name, count * sizeof(T), use)),
         span_(reinterpret_cast<T*>(buffer_->data()), count) {}
 
   Span<T> span() const { return span_; }
@@ -50,16 +52,17 @@ class Scratch {
 
 /// Queues setting every byte of `items`.
 template <typename T>
-void FillBytes(Lane& lane, Span<T> items, uint8_t byte) {
-  lane.backend().Fill(lane.stream(), items.data(), byte,
-                      items.size() * sizeof(T));
+void FillBytes(StreamContext& ctx, Span<T> items, uint8_t byte) {
+  ctx.backend().Fill(ctx.stream(), items.data(), byte,
+                     items.size() * sizeof(T));
 }
 
 /// Queues copying all of `from` to the start of `to`.
 template <typename T>
-void CopyItems(Lane& lane, Span<T> from, Span<std::remove_const_t<T>> to) {
-  lane.backend().Copy(lane.stream(), to.subspan(0, from.size()).data(),
-                      from.data(), from.size() * sizeof(T));
+void CopyItems(StreamContext& ctx, Span<T> from,
+               Span<std::remove_const_t<T>> to) {
+  ctx.backend().Copy(ctx.stream(), to.subspan(0, from.size()).data(),
+                     from.data(), from.size() * sizeof(T));
 }
 
 /// A vector of ids whose width is known at run time. Kernels that wait for
@@ -113,13 +116,13 @@ decltype(auto) DispatchIds(const Array& ids, Function&& function) {
                                       : function(View<int64_t>(ids));
 }
 
-/// Queues a copy of a CPU array to the lane's device. Any other array, and any
-/// array on a CPU lane, is returned as it is.
-Array Upload(Lane& lane, const char* name, const Array& array,
+/// Queues a copy of a CPU array to the context's device. Any other array, and
+/// any array on a CPU context, is returned as it is.
+Array Upload(StreamContext& ctx, const char* name, const Array& array,
              Use use = Use::kOutput);
 
-/// Copies contiguous `items` from the lane's device to the CPU. Waits.
-Array Download(Lane& lane, const Array& items);
-std::vector<int64_t> Download(Lane& lane, Span<const int64_t> items);
+/// Copies contiguous `items` from the context's device to the CPU. Waits.
+Array Download(StreamContext& ctx, const Array& items);
+std::vector<int64_t> Download(StreamContext& ctx, Span<const int64_t> items);
 
 }  // namespace graph::detail

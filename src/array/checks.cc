@@ -5,8 +5,8 @@
 namespace graph::detail {
 namespace {
 
-int64_t ReadId(Lane& lane, const Array& ids, int64_t position) {
-  return Ids(Download(lane, ids.Slice(position, position + 1)))[0];
+int64_t ReadId(StreamContext& ctx, const Array& ids, int64_t position) {
+  return Ids(Download(ctx, ids.Slice(position, position + 1)))[0];
 }
 
 [[noreturn]] void FailOutside(std::string_view name, int64_t position,
@@ -19,27 +19,28 @@ int64_t ReadId(Lane& lane, const Array& ids, int64_t position) {
 
 }  // namespace
 
-void CheckIdVector(const Lane& lane, std::string_view name, const Array& ids) {
+void CheckIdVector(const StreamContext& ctx, std::string_view name,
+                   const Array& ids) {
   GRAPH_CHECK_ARG(ids, name, " is absent; give a vector of ids");
   GRAPH_CHECK_ARG(ids.dtype() == DType::kInt32 || ids.dtype() == DType::kInt64,
                   name, " has dtype ", Name(ids.dtype()),
                   "; use int32 or int64");
   GRAPH_CHECK_ARG(ids.shape().cols == Shape::kVector && ids.is_contiguous(),
                   name, " must be a contiguous vector");
-  GRAPH_CHECK_ARG(ids.device() == lane.device(), name, " is on ",
-                  ids.device().name(), "; move it to ", lane.device().name());
+  GRAPH_CHECK_ARG(ids.device() == ctx.device(), name, " is on ",
+                  ids.device().name(), "; move it to ", ctx.device().name());
 }
 
-void CheckIds(Lane& lane, std::string_view name, const Array& ids,
+void CheckIds(StreamContext& ctx, std::string_view name, const Array& ids,
               int64_t limit, std::string_view things) {
-  CheckIdVector(lane, name, ids);
-  const int64_t bad = ArrayKernelsOf(lane).FirstOutside(lane, ids, limit);
-  if (bad >= 0) FailOutside(name, bad, ReadId(lane, ids, bad), limit, things);
+  CheckIdVector(ctx, name, ids);
+  const int64_t bad = ArrayKernelsOf(ctx).FirstOutside(ctx, ids, limit);
+  if (bad >= 0) FailOutside(name, bad, ReadId(ctx, ids, bad), limit, things);
 }
 
-void CheckCsr(Lane& lane, const Csr& csr) {
-  CheckIdVector(lane, "indptr", csr.indptr);
-  CheckIdVector(lane, "indices", csr.indices);
+void CheckCsr(StreamContext& ctx, const Csr& csr) {
+  CheckIdVector(ctx, "indptr", csr.indptr);
+  CheckIdVector(ctx, "indices", csr.indices);
   GRAPH_CHECK_ARG(csr.indptr.dtype() == DType::kInt64,
                   "indptr has dtype int32; use int64");
   GRAPH_CHECK_ARG(csr.num_rows >= 0 && csr.indptr.rows() - 1 == csr.num_rows,
@@ -47,20 +48,20 @@ void CheckCsr(Lane& lane, const Csr& csr) {
                   " entries; it needs one "
                   "more than the ",
                   csr.num_rows, " nodes");
-  const int64_t first = ReadId(lane, csr.indptr, 0);
+  const int64_t first = ReadId(ctx, csr.indptr, 0);
   GRAPH_CHECK_ARG(first == 0, "indptr[0] is ", first, "; it must be 0");
-  const int64_t fall = ArrayKernelsOf(lane).FirstDescent(lane, csr.indptr);
+  const int64_t fall = ArrayKernelsOf(ctx).FirstDescent(ctx, csr.indptr);
   GRAPH_CHECK_ARG(fall < 0, "indptr[", fall, "] is ",
-                  ReadId(lane, csr.indptr, fall), " after ",
-                  ReadId(lane, csr.indptr, fall - 1),
+                  ReadId(ctx, csr.indptr, fall), " after ",
+                  ReadId(ctx, csr.indptr, fall - 1),
                   "; indptr must never decrease");
-  const int64_t last = ReadId(lane, csr.indptr, csr.num_rows);
+  const int64_t last = ReadId(ctx, csr.indptr, csr.num_rows);
   GRAPH_CHECK_ARG(last == csr.indices.rows(), "indptr ends at ", last,
                   "; it must end at the length of indices, ",
                   csr.indices.rows());
-  CheckIds(lane, "indices", csr.indices, csr.num_cols, "nodes");
+  CheckIds(ctx, "indices", csr.indices, csr.num_cols, "nodes");
   if (!csr.edge_ids) return;
-  CheckIdVector(lane, "edge_ids", csr.edge_ids);
+  CheckIdVector(ctx, "edge_ids", csr.edge_ids);
   GRAPH_CHECK_ARG(csr.edge_ids.rows() == last, "edge_ids has ",
                   csr.edge_ids.rows(), " entries and indices ", last,
                   "; give one id for each");
@@ -68,9 +69,9 @@ void CheckCsr(Lane& lane, const Csr& csr) {
 
 Array CopyChecked(std::string_view name, const Array& ids, int64_t limit,
                   std::string_view things, DType dtype) {
-  Lane lane;
-  CheckIdVector(lane, name, ids);
-  Array copy = NewArray(lane, "ids", {dtype, ids.rows()}, Use::kLasting);
+  StreamContext ctx;
+  CheckIdVector(ctx, name, ids);
+  Array copy = NewArray(ctx, "ids", {dtype, ids.rows()}, Use::kLasting);
   DispatchIds(ids, [&](auto from) {
     DispatchIds(copy, [&]<typename Id>(Span<Id> to) {
       for (int64_t i = 0; i < from.size(); ++i) {

@@ -22,48 +22,51 @@ struct RowCache {
 class ArrayKernels {
  public:
   /// The position of the first id outside [0, limit), or -1. Waits.
-  virtual int64_t FirstOutside(Lane& lane, const Array& ids,
+  virtual int64_t FirstOutside(StreamContext& ctx, const Array& ids,
                                int64_t limit) const = 0;
   /// The first position whose id is less than the one before, or -1. Waits.
-  virtual int64_t FirstDescent(Lane& lane, const Array& ids) const = 0;
+  virtual int64_t FirstDescent(StreamContext& ctx, const Array& ids) const = 0;
 
   /// For entries that are not sorted by row. Fills `csr`, whose arrays exist.
-  virtual void GroupByRow(Lane& lane, const Coo& coo, const Csr& csr) const = 0;
-  virtual void OffsetsOfSorted(Lane& lane, const Array& rows,
+  virtual void GroupByRow(StreamContext& ctx, const Coo& coo,
+                          const Csr& csr) const = 0;
+  virtual void OffsetsOfSorted(StreamContext& ctx, const Array& rows,
                                const Array& indptr) const = 0;
   /// Sets `rows` to the row of each entry.
-  virtual void ExpandOffsets(Lane& lane, const Array& indptr,
+  virtual void ExpandOffsets(StreamContext& ctx, const Array& indptr,
                              const Array& rows) const = 0;
-  virtual Csr SliceRows(Lane& lane, const Csr& csr,
+  virtual Csr SliceRows(StreamContext& ctx, const Csr& csr,
                         const Array& rows) const = 0;
-  virtual Array Degrees(Lane& lane, const Csr& csr) const = 0;
-  virtual Array FindEdges(Lane& lane, const Csr& csr, const Array& rows,
+  virtual Array Degrees(StreamContext& ctx, const Csr& csr) const = 0;
+  virtual Array FindEdges(StreamContext& ctx, const Csr& csr, const Array& rows,
                           const Array& cols) const = 0;
 
-  /// Fills contiguous `out`. Only a card's kernels use `cache`.
-  virtual void Gather(Lane& lane, const Array& table, const Array& index,
-                      const Array& out, const RowCache& cache) const = 0;
+  /// Fills contiguous `out`. Only a GPU's kernels use `cache`.
+  virtual void Gather(StreamContext& ctx, const Array& table,
+                      const Array& index, const Array& out,
+                      const RowCache& cache) const = 0;
   /// Sets `out` to the values of the numbers in contiguous `rows`.
-  virtual void Widen(Lane& lane, const Array& rows, Encoding encoding,
+  virtual void Widen(StreamContext& ctx, const Array& rows, Encoding encoding,
                      Span<float> out) const = 0;
-  virtual void Scatter(Lane& lane, const Array& table, const Array& index,
-                       const Array& rows) const = 0;
+  virtual void Scatter(StreamContext& ctx, const Array& table,
+                       const Array& index, const Array& rows) const = 0;
 
  protected:
   ~ArrayKernels() = default;
 };
 
 const ArrayKernels& CudaArrayKernels();
-const ArrayKernels& ArrayKernelsOf(const Lane& lane);
+const ArrayKernels& ArrayKernelsOf(const StreamContext& ctx);
 
 // The checks of the public boundary. `name` is the argument's, for the message.
 
-/// A contiguous vector of ids, on the lane's device.
-void CheckIdVector(const Lane& lane, std::string_view name, const Array& ids);
+/// A contiguous vector of ids, on the context's device.
+void CheckIdVector(const StreamContext& ctx, std::string_view name,
+                   const Array& ids);
 /// As above, with every id in [0, limit). `things` is what they number.
-void CheckIds(Lane& lane, std::string_view name, const Array& ids,
+void CheckIds(StreamContext& ctx, std::string_view name, const Array& ids,
               int64_t limit, std::string_view things);
-void CheckCsr(Lane& lane, const Csr& csr);
+void CheckCsr(StreamContext& ctx, const Csr& csr);
 /// Checks CPU ids while it copies them to `dtype`, so that a later write to
 /// `ids` cannot undo the check.
 Array CopyChecked(std::string_view name, const Array& ids, int64_t limit,
@@ -71,15 +74,15 @@ Array CopyChecked(std::string_view name, const Array& ids, int64_t limit,
 
 // The public functions without their checks.
 
-Csr CooToCsr(Lane& lane, const Coo& coo);
-Coo CsrToCoo(Lane& lane, const Csr& csr);
-Csr Transpose(Lane& lane, const Csr& csr);
-Array GatherRows(Lane& lane, const Array& table, const Array& index,
+Csr CooToCsr(StreamContext& ctx, const Coo& coo);
+Coo CsrToCoo(StreamContext& ctx, const Csr& csr);
+Csr Transpose(StreamContext& ctx, const Csr& csr);
+Array GatherRows(StreamContext& ctx, const Array& table, const Array& index,
                  const RowCache& cache = {}, Use use = Use::kOutput);
 /// Contiguous rows of numbers as rows of kFloat32.
-Array WidenRows(Lane& lane, const Array& rows, Encoding encoding);
-/// WidenRows of GatherRows, in one pass where it can. The lane is the CPU's.
-Array GatherWidened(Lane& lane, const Array& table, const Array& index,
+Array WidenRows(StreamContext& ctx, const Array& rows, Encoding encoding);
+/// WidenRows of GatherRows, in one pass where it can. The context is the CPU's.
+Array GatherWidened(StreamContext& ctx, const Array& table, const Array& index,
                     Encoding encoding);
 
 }  // namespace graph::detail

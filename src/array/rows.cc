@@ -8,54 +8,55 @@ namespace graph {
 namespace detail {
 namespace {
 
-void CheckTable(const Lane& lane, const char* name, const Array& table) {
+void CheckTable(const StreamContext& ctx, const char* name,
+                const Array& table) {
   GRAPH_CHECK_ARG(table, name, " is absent; give an array");
-  GRAPH_CHECK_ARG(table.device() == lane.device(), name, " is on ",
-                  table.device().name(), "; move it to ", lane.device().name());
+  GRAPH_CHECK_ARG(table.device() == ctx.device(), name, " is on ",
+                  table.device().name(), "; move it to ", ctx.device().name());
 }
 
-void InspectIndex(Lane& lane, const Array& table, const Array& index) {
+void InspectIndex(StreamContext& ctx, const Array& table, const Array& index) {
   if (!IsChecked()) return;
   try {
-    CheckIds(lane, "index", index, table.rows(), "rows");
+    CheckIds(ctx, "index", index, table.rows(), "rows");
   } catch (const std::out_of_range& error) {
     Fail<MemoryFault>("a bad index in stage 'gather': ", error.what());
   }
 }
 
-Array NewWidened(Lane& lane, const Array& table, int64_t rows,
+Array NewWidened(StreamContext& ctx, const Array& table, int64_t rows,
                  Encoding encoding) {
   const int64_t cols = table.shape().row_bytes() / BytesOf(encoding);
-  return NewArray(lane, "widened rows", {DType::kFloat32, rows, cols});
+  return NewArray(ctx, "widened rows", {DType::kFloat32, rows, cols});
 }
 
 }  // namespace
 
-Array GatherRows(Lane& lane, const Array& table, const Array& index,
+Array GatherRows(StreamContext& ctx, const Array& table, const Array& index,
                  const RowCache& cache, Use use) {
-  InspectIndex(lane, table, index);
+  InspectIndex(ctx, table, index);
   Shape shape = table.shape();
   shape.rows = index.rows();
-  Array out = NewArray(lane, "gathered rows", shape, use);
+  Array out = NewArray(ctx, "gathered rows", shape, use);
   if (shape.bytes() > 0) {
-    ArrayKernelsOf(lane).Gather(lane, table, index, out, cache);
+    ArrayKernelsOf(ctx).Gather(ctx, table, index, out, cache);
   }
   return out;
 }
 
-Array WidenRows(Lane& lane, const Array& rows, Encoding encoding) {
-  Array out = NewWidened(lane, rows, rows.rows(), encoding);
-  ArrayKernelsOf(lane).Widen(lane, rows, encoding, View<float>(out));
-  lane.Keep(rows.buffer());
+Array WidenRows(StreamContext& ctx, const Array& rows, Encoding encoding) {
+  Array out = NewWidened(ctx, rows, rows.rows(), encoding);
+  ArrayKernelsOf(ctx).Widen(ctx, rows, encoding, View<float>(out));
+  ctx.Keep(rows.buffer());
   return out;
 }
 
-Array GatherWidened(Lane& lane, const Array& table, const Array& index,
+Array GatherWidened(StreamContext& ctx, const Array& table, const Array& index,
                     Encoding encoding) {
-  InspectIndex(lane, table, index);
-  Array out = NewWidened(lane, table, index.rows(), encoding);
+  InspectIndex(ctx, table, index);
+  Array out = NewWidened(ctx, table, index.rows(), encoding);
   if (!GatherWidenedOnCpu(table, index, encoding, out)) {
-    const Array rows = GatherRows(lane, table, index, {}, Use::kScratch);
+    const Array rows = GatherRows(ctx, table, index, {}, Use::kScratch);
     WidenOnCpu(encoding, rows.data(), View<float>(out));
   }
   return out;
@@ -64,20 +65,20 @@ Array GatherWidened(Lane& lane, const Array& table, const Array& index,
 }  // namespace detail
 
 Array GatherRows(Context& context, const Array& table, const Array& index) {
-  detail::Lane& lane = context.lane();
-  detail::CheckTable(lane, "table", table);
-  detail::CheckIds(lane, "index", index, table.rows(), "rows");
-  Array out = detail::GatherRows(lane, table, index);
-  lane.EndStage("gather");
+  detail::StreamContext& ctx = context.stream_context();
+  detail::CheckTable(ctx, "table", table);
+  detail::CheckIds(ctx, "index", index, table.rows(), "rows");
+  Array out = detail::GatherRows(ctx, table, index);
+  ctx.EndStage("gather");
   return out;
 }
 
 void ScatterRows(Context& context, const Array& table, const Array& index,
                  const Array& rows) {
-  detail::Lane& lane = context.lane();
-  detail::CheckTable(lane, "table", table);
-  detail::CheckTable(lane, "rows", rows);
-  detail::CheckIds(lane, "index", index, table.rows(), "rows");
+  detail::StreamContext& ctx = context.stream_context();
+  detail::CheckTable(ctx, "table", table);
+  detail::CheckTable(ctx, "rows", rows);
+  detail::CheckIds(ctx, "index", index, table.rows(), "rows");
   GRAPH_CHECK_ARG(rows.dtype() == table.dtype() &&
                       rows.shape().cols == table.shape().cols &&
                       rows.rows() == index.rows(),
@@ -85,8 +86,8 @@ void ScatterRows(Context& context, const Array& table, const Array& index,
                   rows.shape().row_bytes(), " bytes; give ", index.rows(),
                   " rows of the table's dtype and width");
   if (rows.shape().bytes() == 0) return;
-  detail::ArrayKernelsOf(lane).Scatter(lane, table, index, rows);
-  lane.EndStage("scatter");
+  detail::ArrayKernelsOf(ctx).Scatter(ctx, table, index, rows);
+  ctx.EndStage("scatter");
 }
 
 }  // namespace graph

@@ -3,6 +3,11 @@ find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 Python_add_library(_core MODULE WITH_SOABI ${sources})
+# pybind11 is slow to compile, and gains little from more optimisation.
+target_compile_options(_core PRIVATE -O1)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# This one instantiates the kernels of conversion.
+set_source_files_properties(files.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_link_libraries(_core PRIVATE graph pybind11::headers)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE GRAPH_VERSION="${PROJECT_VERSION}")

@@ -33,8 +33,8 @@ Array Borrow(uintptr_t address, DType dtype, int64_t rows, int64_t cols,
 }
 
 Array Empty(DType dtype, int64_t rows, int64_t cols) {
-  detail::Lane lane;
-  return detail::NewArray(lane, "table", {dtype, rows, cols},
+  detail::StreamContext ctx;
+  return detail::NewArray(ctx, "table", {dtype, rows, cols},
                           detail::Use::kLasting);
 }
 
@@ -51,7 +51,7 @@ py::buffer_info BytesOf(const Array& array) {
 }
 
 // All that Python needs to make a tensor, in one call, as small batches feel
-// each: the dtype, rows, columns and card; whether torch owns the memory; and
+// each: the dtype, rows, columns and GPU; whether torch owns the memory; and
 // then a tensor's handle if it does, DLPack if not, or None without any bytes.
 py::tuple Export(const Array& array) {
   const Shape& shape = array.shape();

@@ -37,14 +37,14 @@ std::vector<int64_t> Heat(const Plan& plan, int type,
 
 }  // namespace
 
-void CacheBuilder::Build(Lane& lane, Setup& setup, int64_t bytes,
-                         const Trial& trial) {
+void CacheBuilder::Build(StreamContext& ctx, PlacedInputs& inputs,
+                         int64_t bytes, const Trial& trial) {
   double total = 0;
-  for (const PlacedFeature& feature : setup.features) {
+  for (const PlacedFeature& feature : inputs.features) {
     if (IsCacheable(feature))
       total += static_cast<double>(feature.table.shape().bytes());
   }
-  for (PlacedFeature& feature : setup.features) {
+  for (PlacedFeature& feature : inputs.features) {
     if (!IsCacheable(feature)) continue;
     const Shape shape = feature.table.shape();
     const auto share =
@@ -54,17 +54,17 @@ void CacheBuilder::Build(Lane& lane, Setup& setup, int64_t bytes,
         {(share - 4 * shape.rows) / shape.row_bytes(), shape.rows, INT32_MAX});
     if (count <= 0) continue;
     const Array hot =
-        Ranking(*setup.host, feature.given.type, trial).Slice(0, count);
+        Ranking(*inputs.host, feature.given.type, trial).Slice(0, count);
     std::vector<int32_t> slots(shape.rows, -1);
     for (int32_t slot = 0; slot < count; ++slot) slots[View(hot)[slot]] = slot;
     feature.cache = {
-        Upload(lane, "cache map", Array::Copy(slots), Use::kLasting),
-        GatherRows(lane, feature.table,
-                   Upload(lane, "hot rows", hot, Use::kScratch), {},
+        Upload(ctx, "cache map", Array::Copy(slots), Use::kLasting),
+        GatherRows(ctx, feature.table,
+                   Upload(ctx, "hot rows", hot, Use::kScratch), {},
                    Use::kLasting),
-        HitCounters(lane, shape.row_bytes())};
+        HitCounters(ctx, shape.row_bytes())};
   }
-  lane.Wait();
+  ctx.Wait();
 }
 
 const Array& CacheBuilder::Ranking(const Plan& plan, int node_type,
@@ -79,19 +79,19 @@ const Array& CacheBuilder::Ranking(const Plan& plan, int node_type,
   return ranking = Array::Copy(nodes);
 }
 
-Array CacheBuilder::HitCounters(Lane& lane, int64_t row_bytes) {
+Array CacheBuilder::HitCounters(StreamContext& ctx, int64_t row_bytes) {
   if (const auto found = hits_.find(row_bytes); found != hits_.end()) {
     return found->second;
   }
   Array counters =
-      NewIds(lane, "cache hits", RowCache::kCounters, Use::kLasting);
-  FillBytes(lane, View(counters), 0);
-  lane.Wait();
+      NewIds(ctx, "cache hits", RowCache::kCounters, Use::kLasting);
+  FillBytes(ctx, View(counters), 0);
+  ctx.Wait();
   const auto lock = LockShared();
   return hits_[row_bytes] = counters;
 }
 
-std::pair<int64_t, int64_t> CacheBuilder::ReadHits(Lane& lane) const {
+std::pair<int64_t, int64_t> CacheBuilder::ReadHits(StreamContext& ctx) const {
   std::map<int64_t, Array> all;
   {
     const auto lock = LockShared();
@@ -100,7 +100,7 @@ std::pair<int64_t, int64_t> CacheBuilder::ReadHits(Lane& lane) const {
   int64_t hits = 0;
   int64_t bytes = 0;
   for (const auto& [row_bytes, counters] : all) {
-    for (const int64_t count : Download(lane, View(counters))) {
+    for (const int64_t count : Download(ctx, View(counters))) {
       hits += count;
       bytes += count * row_bytes;
     }

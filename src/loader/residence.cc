@@ -10,7 +10,7 @@
 namespace graph::detail {
 namespace {
 
-// The source buffer, its first row and size, the card, and the version.
+// The source buffer, its first row and size, the GPU, and the version.
 using Identity = std::tuple<const Buffer*, const void*, int64_t, int64_t,
                             const Backend*, Placement, uint64_t>;
 
@@ -57,20 +57,19 @@ Array ViewOf(const Array& array, std::shared_ptr<Buffer> buffer, Device device,
              : Array(std::move(buffer), array.shape(), device);
 }
 
-std::shared_ptr<Buffer> Place(Lane& lane, const Array& array,
+std::shared_ptr<Buffer> Place(StreamContext& ctx, const Array& array,
                               Placement placement) {
   if (PinsInPlace(array, placement)) {
-    return lane.backend().Pin(
+    return ctx.backend().Pin(
         array.data(),
         (array.rows() - 1) * array.row_stride() + array.shape().row_bytes());
   }
   if (placement == Placement::kDevice) {
-    const Array copy = Upload(lane, "resident copy", array, Use::kLasting);
-    lane.Wait();
+    const Array copy = Upload(ctx, "resident copy", array, Use::kLasting);
+    ctx.Wait();
     return copy.buffer();
   }
-  const Array copy =
-      NewArray(lane, "pinned copy", array.shape(), Use::kStaging);
+  const Array copy = NewArray(ctx, "pinned copy", array.shape(), Use::kStaging);
   std::ranges::copy(View<std::byte>(array.Clone()), copy.data());
   return copy.buffer();
 }
@@ -89,12 +88,12 @@ Array FindResident(Device device, const Array& array, uint64_t version,
   return ViewOf(array, std::move(buffer), device, placement);
 }
 
-Array MakeResident(Lane& lane, const Array& array, uint64_t version,
+Array MakeResident(StreamContext& ctx, const Array& array, uint64_t version,
                    Placement placement) {
-  const Device device = lane.device();
+  const Device device = ctx.device();
   if (Array found = FindResident(device, array, version, placement))
     return found;
-  auto placed = Place(lane, array, placement);
+  auto placed = Place(ctx, array, placement);
   if (!placed) return {};
   auto buffer =
       std::make_shared<ResidentBuffer>(array.buffer(), std::move(placed));

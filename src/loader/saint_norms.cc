@@ -3,7 +3,7 @@
 
 #include "array/arrays.h"
 #include "graph/saint.h"
-#include "loader/engine.h"
+#include "loader/loader_state.h"
 
 namespace graph {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <optional>
 
-#include "loader/setup.h"
+#include "loader/placed_inputs.h"
 #include "sampling/seeds/source.h"
 
 namespace graph::detail {
@@ -14,7 +14,7 @@ struct Counters {
   SecondsCounter seeds = 0, sample = 0, gather = 0, transfer = 0, wait = 0;
 };
 
-/// A batch, and the event after which it is ready on a card.
+/// A batch, and the event after which it is ready on a GPU.
 struct Built {
   Batch batch;
   std::shared_ptr<Event> ready;
@@ -36,26 +36,26 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  /// Waits for the card once: for the sample's counts, or where the CPU
+  /// Waits for the GPU once: for the sample's counts, or where the CPU
   /// samples, for the copies of the batch before.
-  Built Build(const Setup& setup, const Source& source,
+  Built Build(const PlacedInputs& inputs, const Source& source,
               Span<const int64_t> positions, BatchKey key);
 
-  /// The lane on the loader's device.
-  Lane& lane() { return card_ ? *card_ : host_; }
+  /// The context on the loader's device.
+  StreamContext& stream_context() { return gpu_ ? *gpu_ : host_; }
   void CancelOn(const std::atomic<bool>* flag);
 
  private:
-  Built BuildOrThrow(const Setup& setup, const Source& source,
+  Built BuildOrThrow(const PlacedInputs& inputs, const Source& source,
                      Span<const int64_t> positions, BatchKey key);
-  void Gather(Lane& lane, const Setup& setup, Batch& batch);
-  void WidenOnCard(const Setup& setup, Batch& batch);
+  void Gather(StreamContext& ctx, const PlacedInputs& inputs, Batch& batch);
+  void WidenOnGpu(const PlacedInputs& inputs, Batch& batch);
   void Transfer(Batch& batch);
 
   Counters& counters_;
   SharedPools pools_;
-  Lane host_;
-  std::optional<Lane> card_;
+  StreamContext host_;
+  std::optional<StreamContext> gpu_;
 };
 
 }  // namespace graph::detail

@@ -57,8 +57,8 @@ class Backend : public Allocator {
   std::vector<Stream> idle_streams_;
 };
 
-/// The backend of a card. Defined by the CUDA sources, or by their stand-in.
-/// @throws std::invalid_argument if the card cannot be used.
+/// The backend of a GPU. Defined by the CUDA sources, or by their stand-in.
+/// @throws std::invalid_argument if the GPU cannot be used.
 Backend* CudaBackend(int index);
 
 /// The CUDA version built in, as 1000 * major + 10 * minor; 0 for none.

@@ -1,7 +1,7 @@
 // The parallel algorithms are written against an executor: ForEach,
 // ExclusiveSum, SortPairs, and the atomics below. Its calls only queue work on
-// the lane's stream. A kernel is a `[=] GRAPH_KERNEL(int64_t i)` lambda, whose
-// calls may run in any order and at once.
+// the context's stream. A kernel is a `[=] GRAPH_KERNEL(int64_t i)` lambda,
+// whose calls may run in any order and at once.
 //
 // CudaExecutor is in cuda/executor.cuh. HostExecutor, here, runs the same
 // kernels on the CPU and on the device that the tests simulate.
@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/lane.h"
 #include "runtime/span.h"
+#include "runtime/stream_context.h"
 
 namespace graph::detail {
 
@@ -52,19 +52,19 @@ GRAPH_HOST_DEVICE inline void AtomicIncrement(uint64_t* target) {
 
 struct HostExecutor {
   template <typename Kernel>
-  static void ForEach(Lane& lane, const char* name, int64_t count,
+  static void ForEach(StreamContext& ctx, const char* name, int64_t count,
                       Kernel kernel) {
     if (count == 0) return;
-    lane.backend().Launch(lane.stream(), count,
-                          [kernel](int64_t begin, int64_t end) {
-                            for (int64_t i = begin; i < end; ++i) kernel(i);
-                          });
-    lane.EndStage(name);
+    ctx.backend().Launch(ctx.stream(), count,
+                         [kernel](int64_t begin, int64_t end) {
+                           for (int64_t i = begin; i < end; ++i) kernel(i);
+                         });
+    ctx.EndStage(name);
   }
 
   /// Replaces each value with the sum of those before it.
-  static void ExclusiveSum(Lane& lane, Span<int64_t> values) {
-    ForEach(lane, "scan", 1, [=](int64_t) {
+  static void ExclusiveSum(StreamContext& ctx, Span<int64_t> values) {
+    ForEach(ctx, "scan", 1, [=](int64_t) {
       int64_t sum = 0;
       for (int64_t& value : values) sum += std::exchange(value, sum);
     });
@@ -72,9 +72,9 @@ struct HostExecutor {
 
   /// Sorts non-negative `keys`, none above `largest`, and `values` with them.
   /// Equal keys keep their order.
-  static void SortPairs(Lane& lane, Span<int64_t> keys, Span<int64_t> values,
-                        int64_t /*largest*/) {
-    ForEach(lane, "sort", 1, [=](int64_t) {
+  static void SortPairs(StreamContext& ctx, Span<int64_t> keys,
+                        Span<int64_t> values, int64_t /*largest*/) {
+    ForEach(ctx, "sort", 1, [=](int64_t) {
       std::vector<std::pair<int64_t, int64_t>> pairs(keys.size());
       for (int64_t i = 0; i < keys.size(); ++i) pairs[i] = {keys[i], values[i]};
       std::stable_sort(pairs.begin(), pairs.end(),

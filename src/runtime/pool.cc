@@ -19,7 +19,7 @@ constexpr size_t kLargestRequestsKept = 8;
 void MarkInUse([[maybe_unused]] const Buffer& buffer,
                [[maybe_unused]] size_t bytes) {
 #ifdef __SANITIZE_ADDRESS__
-  // A card's memory has no shadow, and is free only in the order of its stream.
+  // A GPU's memory has no shadow, and is free only in the order of its stream.
   if (buffer.memory() == Memory::kDevice) return;
   ASAN_UNPOISON_MEMORY_REGION(buffer.data(), bytes);
   ASAN_POISON_MEMORY_REGION(buffer.data() + bytes, buffer.bytes() - bytes);

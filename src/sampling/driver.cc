@@ -2,8 +2,7 @@
 
 namespace graph::detail {
 
-Expansion::Expansion(const Plan& plan, const Request& request, int hop,
-                     int type)
+HopView::HopView(const Plan& plan, const Request& request, int hop, int type)
     : rows_(plan.edges[type].rows()),
       row_codec_(plan, plan.edges[type].row_type),
       neighbor_codec_(plan, plan.edges[type].neighbor_type),
@@ -24,19 +23,19 @@ Expansion::Expansion(const Plan& plan, const Request& request, int hop,
              : Key(request.key, Purpose::kNeighbors).With(hop).With(type);
 }
 
-EdgeColumns NewEdges(Lane& lane, const Plan& plan, int64_t count,
+EdgeColumns NewEdges(StreamContext& ctx, const Plan& plan, int64_t count,
                      Subgraph::Edges& edges) {
-  edges.index = NewArray(lane, "edge index", {DType::kInt64, 2, count});
-  edges.ids = NewIds(lane, "edge ids", count);
+  edges.index = NewArray(ctx, "edge index", {DType::kInt64, 2, count});
+  edges.ids = NewIds(ctx, "edge ids", count);
   const int neighbors = plan.options.direction == Direction::kIn ? 0 : 1;
   return {View(edges.index.Row(neighbors)),
           View(edges.index.Row(1 - neighbors)), View(edges.ids)};
 }
 
-void NewNodes(Lane& lane, const Plan& plan, int64_t count,
+void NewNodes(StreamContext& ctx, const Plan& plan, int64_t count,
               Subgraph::Nodes& nodes) {
-  nodes.ids = NewIds(lane, "node ids", count);
-  if (plan.options.disjoint) nodes.roots = NewIds(lane, "roots", count);
+  nodes.ids = NewIds(ctx, "node ids", count);
+  if (plan.options.disjoint) nodes.roots = NewIds(ctx, "roots", count);
 }
 
 void CheckBatchSize(int64_t count) {

@@ -52,10 +52,10 @@ Request MakeRequest(const Plan& host_plan, const Seeds& seeds, BatchKey key);
 TimeRange RangeAt(const Plan& plan, int64_t time);
 
 /// One hop over one edge type, as a kernel sees it.
-class Expansion {
+class HopView {
  public:
   /// A hop of -1 takes every eligible edge.
-  Expansion(const Plan& plan, const Request& request, int hop, int type);
+  HopView(const Plan& plan, const Request& request, int hop, int type);
 
   GRAPH_HOST_DEVICE const Rows& rows() const { return rows_; }
   GRAPH_HOST_DEVICE int64_t fanout() const { return quota_.fanout; }
@@ -118,7 +118,8 @@ struct EdgeColumns {
 class EdgeScratch {
  public:
   EdgeScratch() = default;
-  EdgeScratch(Lane& lane, int64_t count) : memory_(lane, "picks", 3 * count) {}
+  EdgeScratch(StreamContext& ctx, int64_t count)
+      : memory_(ctx, "picks", 3 * count) {}
 
   EdgeColumns columns() const {
     const auto all = memory_.span();
@@ -132,9 +133,9 @@ class EdgeScratch {
 };
 
 /// Allocates `count` edges in `edges`, and returns them as columns.
-EdgeColumns NewEdges(Lane& lane, const Plan& plan, int64_t count,
+EdgeColumns NewEdges(StreamContext& ctx, const Plan& plan, int64_t count,
                      Subgraph::Edges& edges);
-void NewNodes(Lane& lane, const Plan& plan, int64_t count,
+void NewNodes(StreamContext& ctx, const Plan& plan, int64_t count,
               Subgraph::Nodes& nodes);
 
 /// Refuses a batch that would hold `count` nodes or edges of one type.
@@ -144,11 +145,11 @@ void CheckBatchSize(int64_t count);
 class Driver {
  public:
   /// Everything but the reverse edges and the walks.
-  virtual Subgraph Expand(Lane& lane, const Plan& plan,
+  virtual Subgraph Expand(StreamContext& ctx, const Plan& plan,
                           const Request& request) const = 0;
-  virtual void AddReverses(Lane& lane, const Plan& plan,
+  virtual void AddReverses(StreamContext& ctx, const Plan& plan,
                            Subgraph& subgraph) const = 0;
-  virtual Array Walk(Lane& lane, const Plan& plan,
+  virtual Array Walk(StreamContext& ctx, const Plan& plan,
                      const Request& request) const = 0;
 
  protected:
@@ -156,13 +157,14 @@ class Driver {
 };
 
 const Driver& CudaDriver();
-const Driver& DriverOf(const Lane& lane);
+const Driver& DriverOf(const StreamContext& ctx);
 
-/// Samples on the lane's device, where `placed` has the arrays of `host`.
-Subgraph Sample(Lane& lane, const Plan& host, const Plan& placed,
+/// Samples on the context's device, where `placed` has the arrays of `host`.
+Subgraph Sample(StreamContext& ctx, const Plan& host, const Plan& placed,
                 const Seeds& seeds, BatchKey key);
 
 /// Checked mode's test of a driver's result. @throws MemoryFault
-void CheckSubgraph(Lane& lane, const Plan& host, const Subgraph& subgraph);
+void CheckSubgraph(StreamContext& ctx, const Plan& host,
+                   const Subgraph& subgraph);
 
 }  // namespace graph::detail

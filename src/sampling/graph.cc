@@ -32,9 +32,10 @@ auto& OfType(Items& items, int type, const char* name) {
 
 // The offsets of `rows` if they are sorted and below `count`, and otherwise
 // nothing. It reads each id once, so they need not be copied first.
-Array OffsetsIfSorted(detail::Lane& lane, const Array& rows, int64_t count) {
+Array OffsetsIfSorted(detail::StreamContext& ctx, const Array& rows,
+                      int64_t count) {
   const Array indptr =
-      detail::NewIds(lane, "indptr", count + 1, detail::Use::kLasting);
+      detail::NewIds(ctx, "indptr", count + 1, detail::Use::kLasting);
   const auto offsets = detail::View(indptr);
   return detail::DispatchIds(rows, [&](auto ids) {
     int64_t next = 0;  // The first row that has no offset yet.
@@ -91,7 +92,7 @@ Graph Graph::FromEdges(const Array& src, const Array& dst, int64_t num_nodes) {
 Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
                        const std::vector<EdgeList>& edges) {
   CheckCounts(num_nodes);
-  detail::Lane lane;
+  detail::StreamContext ctx;
   std::vector<Relation> relations;
   for (const EdgeList& list : edges) {
     const std::string of = list.name.empty() ? "" : list.name + ": ";
@@ -102,13 +103,13 @@ Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
             OfType(num_nodes, list.src_type, "src_type")};
     coo.col = detail::CopyChecked(of + "src", list.src, coo.num_cols, "nodes",
                                   detail::IdTypeFor(coo.num_cols));
-    detail::CheckIdVector(lane, of + "dst", list.dst);
+    detail::CheckIdVector(ctx, of + "dst", list.dst);
     Csr csr{coo.num_rows, coo.num_cols,
-            OffsetsIfSorted(lane, list.dst, coo.num_rows), coo.col};
+            OffsetsIfSorted(ctx, list.dst, coo.num_rows), coo.col};
     if (!csr.indptr) {
       coo.row = detail::CopyChecked(of + "dst", list.dst, coo.num_rows, "nodes",
                                     detail::IdTypeFor(coo.num_rows));
-      csr = detail::CooToCsr(lane, coo);
+      csr = detail::CooToCsr(ctx, coo);
     }
     relations.push_back({std::move(csr), list.src_type, list.dst_type});
   }
@@ -123,7 +124,7 @@ Graph Graph::FromCsc(const Array& indptr, const Array& indices) {
                   "nodes, the first of them 0");
   const int64_t count = indptr.rows() - 1;
   Csr csr;
-  detail::CheckIdVector(detail::Lane(), "indptr", indptr);
+  detail::CheckIdVector(detail::StreamContext(), "indptr", indptr);
   csr.indptr = indptr.dtype() == DType::kInt64
                    ? indptr.Clone()
                    : detail::CopyChecked("indptr", indptr, indices.rows() + 1,
@@ -171,8 +172,8 @@ const Csr& Graph::out_edges(int edge_type) const {
   if (const auto lock = detail::LockShared(); cached) return *cached;
   // Threads that race each build it: a lock held for this long could be
   // inherited by a fork.
-  detail::Lane lane;
-  const Csr built = detail::Transpose(lane, in_edges(edge_type));
+  detail::StreamContext ctx;
+  const Csr built = detail::Transpose(ctx, in_edges(edge_type));
   const auto lock = detail::LockShared();
   if (!cached) cached = built;
   return *cached;
@@ -180,9 +181,9 @@ const Csr& Graph::out_edges(int edge_type) const {
 
 Array Graph::Edges(int edge_type) const {
   const Csr& csr = in_edges(edge_type);
-  detail::Lane lane;
+  detail::StreamContext ctx;
   Array edges =
-      detail::NewArray(lane, "edges", {DType::kInt64, 2, csr.indices.rows()},
+      detail::NewArray(ctx, "edges", {DType::kInt64, 2, csr.indices.rows()},
                        detail::Use::kLasting);
   const auto src = detail::View(edges.Row(0));
   const auto dst = detail::View(edges.Row(1));
@@ -218,10 +219,10 @@ const Csr& GraphPart::Rows(const Graph& graph, int edge_type) {
   Graph::Data::Stored& stored = graph.data_->stored(edge_type);
   const Csr& csr = stored.relation.in_edges;
   if (!stored.checked) {
-    Lane lane;
-    CheckCsr(lane, csr);
+    StreamContext ctx;
+    CheckCsr(ctx, csr);
     if (csr.edge_ids) {
-      CheckIds(lane, "edge_ids", csr.edge_ids, csr.indices.rows(), "edges");
+      CheckIds(ctx, "edge_ids", csr.edge_ids, csr.indices.rows(), "edges");
     }
     stored.checked = true;
   }

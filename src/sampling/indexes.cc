@@ -107,12 +107,12 @@ void CheckTimes(std::string_view name, const Array& times, int64_t count,
 }
 
 void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes) {
-  Lane lane;
+  StreamContext ctx;
   const Rows rows = adjacency.rows();
   const TimeColumn column(times);
   const CoarseClock clock = ClockFor(column, times.rows());
   const Array index =
-      NewIds(lane, "time index", rows.indices.size(), Use::kLasting);
+      NewIds(ctx, "time index", rows.indices.size(), Use::kLasting);
   const auto entries = View<uint64_t>(index);
   std::vector<std::pair<int64_t, uint32_t>> sorted;
   for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
@@ -139,8 +139,8 @@ void IndexWeights(Adjacency& adjacency, const Array& weights,
                   std::string_view of_type) {
   const int64_t count = adjacency.csr.indices.rows();
   CheckVector("weight", weights, count);
-  Lane lane;
-  adjacency.sums = NewIds(lane, "weight index", count, Use::kLasting);
+  StreamContext ctx;
+  adjacency.sums = NewIds(ctx, "weight index", count, Use::kLasting);
   adjacency.is_mask = weights.dtype() == DType::kUInt8;
   switch (weights.dtype()) {
     case DType::kUInt8:

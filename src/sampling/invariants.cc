@@ -27,22 +27,23 @@ void RequireSum(const std::vector<int64_t>& per_hop, const Array& ids) {
 
 }  // namespace
 
-void CheckSubgraph(Lane& lane, const Plan& host, const Subgraph& subgraph) {
+void CheckSubgraph(StreamContext& ctx, const Plan& host,
+                   const Subgraph& subgraph) {
   const Graph& graph = host.graph;
   for (int type = 0; type < host.num_node_types(); ++type) {
     const Subgraph::Nodes& nodes = subgraph.nodes[type];
-    RequireBelow("node ids", View(Download(lane, nodes.ids)),
+    RequireBelow("node ids", View(Download(ctx, nodes.ids)),
                  graph.num_nodes(type));
     RequireSum(nodes.per_hop, nodes.ids);
   }
   for (int type = 0; type < host.num_edge_types(); ++type) {
     const Subgraph::Edges& edges = subgraph.edges[type];
-    const Array index = Download(lane, edges.index);
+    const Array index = Download(ctx, edges.index);
     RequireBelow("edge index", View(index.Row(0)),
                  subgraph.nodes[graph.src_type(type)].ids.rows());
     RequireBelow("edge index", View(index.Row(1)),
                  subgraph.nodes[graph.dst_type(type)].ids.rows());
-    RequireBelow("edge ids", View(Download(lane, edges.ids)),
+    RequireBelow("edge ids", View(Download(ctx, edges.ids)),
                  graph.num_edges(type));
     RequireSum(edges.per_hop, edges.ids);
   }

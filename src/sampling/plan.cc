@@ -170,7 +170,7 @@ Plan PlanWalks(const Graph& graph, WalkOptions options) {
   const WalkBias bias = BiasOf(options.p, options.q);
   OnePerType("weights", options.weights, graph.num_edge_types());
   Plan plan = PlanNeighbors(graph, {});
-  // Only the types on the path are read, or copied to a card.
+  // Only the types on the path are read, or copied to a GPU.
   for (Adjacency& adjacency : plan.edges) adjacency.csr = {};
   for (int64_t step = 0; step < std::ssize(path); ++step) {
     const int type = path[step];

@@ -6,9 +6,9 @@ namespace graph {
 namespace detail {
 namespace {
 
-void UploadRequest(Lane& lane, Request& request) {
+void UploadRequest(StreamContext& ctx, Request& request) {
   const auto upload = [&](Array& array) {
-    if (array.rows() > 0) array = Upload(lane, "seeds", array, Use::kScratch);
+    if (array.rows() > 0) array = Upload(ctx, "seeds", array, Use::kScratch);
   };
   for (Array& codes : request.codes) upload(codes);
   for (Array& slots : request.excluded) upload(slots);
@@ -25,18 +25,18 @@ void CheckWalkStarts(const Plan& plan, const Request& request) {
 
 }  // namespace
 
-Subgraph Sample(Lane& lane, const Plan& host, const Plan& placed,
+Subgraph Sample(StreamContext& ctx, const Plan& host, const Plan& placed,
                 const Seeds& seeds, BatchKey key) {
   Request request = MakeRequest(host, seeds, key);
   if (host.walk) CheckWalkStarts(host, request);
-  UploadRequest(lane, request);
-  const Driver& driver = DriverOf(lane);
-  Subgraph subgraph = driver.Expand(lane, placed, request);
-  if (IsChecked()) CheckSubgraph(lane, host, subgraph);
+  UploadRequest(ctx, request);
+  const Driver& driver = DriverOf(ctx);
+  Subgraph subgraph = driver.Expand(ctx, placed, request);
+  if (IsChecked()) CheckSubgraph(ctx, host, subgraph);
   if (host.options.subgraph == SubgraphKind::kBidirectional) {
-    driver.AddReverses(lane, placed, subgraph);
+    driver.AddReverses(ctx, placed, subgraph);
   }
-  if (host.walk) subgraph.walks = driver.Walk(lane, placed, request);
+  if (host.walk) subgraph.walks = driver.Walk(ctx, placed, request);
   return subgraph;
 }
 
@@ -69,8 +69,8 @@ Subgraph Sampler::Sample(Context& context, const Seeds& seeds,
                   context.device().name(), " and the sampler on ",
                   placed->device.name(), "; call To first");
   Subgraph subgraph =
-      detail::Sample(context.lane(), *host_, *placed, seeds, key);
-  context.lane().Keep(placed);
+      detail::Sample(context.stream_context(), *host_, *placed, seeds, key);
+  context.stream_context().Keep(placed);
   return subgraph;
 }
 

@@ -8,7 +8,7 @@
 namespace graph::testing {
 namespace {
 
-// Runs on the CPU or the simulated card, with ids of 32 or 64 bits.
+// Runs on the CPU or the simulated GPU, with ids of 32 or 64 bits.
 class ArrayTest : public ::testing::TestWithParam<std::tuple<bool, bool>> {
  protected:
   Array Put(const Ints& ids) {
@@ -30,8 +30,8 @@ class ArrayTest : public ::testing::TestWithParam<std::tuple<bool, bool>> {
     return entries;
   }
 
-  SimulatedCard card_;
-  Context context_{std::get<0>(GetParam()) ? card_.device() : Device()};
+  SimulatedGpu gpu_;
+  Context context_{std::get<0>(GetParam()) ? gpu_.device() : Device()};
   Random random_{1};
 };
 

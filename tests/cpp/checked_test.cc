@@ -10,7 +10,7 @@ namespace {
 class CheckedTest : public ::testing::TestWithParam<bool> {
  protected:
   void Plant(int64_t* address) {
-    detail::HostExecutor::ForEach(lane_, "planted", 1,
+    detail::HostExecutor::ForEach(ctx_, "planted", 1,
                                   [=](int64_t) { *address = 0; });
   }
   static auto Reports(const char* fault, const char* buffer,
@@ -20,15 +20,15 @@ class CheckedTest : public ::testing::TestWithParam<bool> {
   }
 
   const CheckedScope checked_{true};
-  SimulatedCard card_;
-  Context context_{GetParam() ? card_.device() : Device()};
-  detail::Lane& lane_ = context_.lane();
+  SimulatedGpu gpu_;
+  Context context_{GetParam() ? gpu_.device() : Device()};
+  detail::StreamContext& ctx_ = context_.stream_context();
 };
 
-INSTANTIATE_TEST_SUITE_P(HostAndCard, CheckedTest, ::testing::Bool());
+INSTANTIATE_TEST_SUITE_P(HostAndGpu, CheckedTest, ::testing::Bool());
 
 TEST_P(CheckedTest, NamesAnOverrunOnEitherSide) {
-  const Array ids = detail::NewIds(lane_, "victim", 5);
+  const Array ids = detail::NewIds(ctx_, "victim", 5);
   EXPECT_NO_THROW(Plant(detail::View(ids).end() - 1));
   EXPECT_THAT([&] { Plant(detail::View(ids).end()); },
               Reports("past the end", "'victim' of 40 bytes", "'planted'"));
@@ -37,7 +37,7 @@ TEST_P(CheckedTest, NamesAnOverrunOnEitherSide) {
 }
 
 TEST_P(CheckedTest, NamesAUseAfterFree) {
-  int64_t* dangling = detail::View(detail::NewIds(lane_, "victim", 5)).data();
+  int64_t* dangling = detail::View(detail::NewIds(ctx_, "victim", 5)).data();
   EXPECT_THAT([&] { Plant(dangling + 2); },
               Reports("after free", "'victim'", "'planted'"));
 }
@@ -46,21 +46,21 @@ TEST_P(CheckedTest, NamesABadIndex) {
   const Array table = Of({1, 2, 3}).To(context_);
   EXPECT_THAT(
       [&] {
-        detail::GatherRows(lane_, table, Of({0, 3}).To(context_));
+        detail::GatherRows(ctx_, table, Of({0, 3}).To(context_));
       },
       Reports("bad index", "index[1] is 3", "'gather'"));
 
   const Sampler sampler = Sampler::Neighbors(
       Graph::FromEdges(Of({1}), Of({0}), 2), {.fanouts = {{1}}});
   Subgraph subgraph = sampler.To(context_).Sample(context_, {{Of({0})}}, {});
-  subgraph.edges[0].ids = detail::NewIds(lane_, "never written", 1);
-  EXPECT_THAT([&] { detail::CheckSubgraph(lane_, *sampler.plan(), subgraph); },
+  subgraph.edges[0].ids = detail::NewIds(ctx_, "never written", 1);
+  EXPECT_THAT([&] { detail::CheckSubgraph(ctx_, *sampler.plan(), subgraph); },
               Reports("bad index", "'edge ids'", "'sample'"));
 }
 
 TEST_P(CheckedTest, ListsTheBuffersThatAreAlive) {
   const auto listed = ::testing::Contains(HasSubstr("'forgotten'"));
-  Array ids = detail::NewIds(lane_, "forgotten", 5);
+  Array ids = detail::NewIds(ctx_, "forgotten", 5);
   EXPECT_THAT(detail::LiveBuffers(), listed);
   ids = {};
   EXPECT_THAT(detail::LiveBuffers(), ::testing::Not(listed));

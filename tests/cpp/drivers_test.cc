@@ -1,4 +1,4 @@
-// The parallel driver, on the simulated card, against the CPU driver.
+// The parallel driver, on the simulated GPU, against the CPU driver.
 #include <sys/mman.h>
 
 #include "sampling/driver.h"
@@ -136,8 +136,8 @@ class DriversTest : public ::testing::Test {
     return expected.edges[0].ids.rows() + expected.walks.rows();
   }
 
-  SimulatedCard card_;
-  Context cpu_, gpu_{card_.device()};
+  SimulatedGpu simulated_;
+  Context cpu_, gpu_{simulated_.device()};
 };
 
 TEST_F(DriversTest, AgreeOnEveryCombinationOfOptions) {
@@ -239,9 +239,9 @@ TEST_F(DriversTest, OnlyAHopWithoutABoundWaits) {
   const Graph graph = RandomGraph(random, 100, 1000);
   const auto waits = [&](const NeighborOptions& options) {
     const Sampler sampler = Sampler::Neighbors(graph, options).To(gpu_);
-    const int before = card_.waits;
+    const int before = simulated_.waits;
     sampler.Sample(gpu_, {{Of({1, 2})}}, {});
-    return card_.waits - before;
+    return simulated_.waits - before;
   };
   EXPECT_EQ(waits({.fanouts = {{5}, {4}, {3}}}), 1);
   EXPECT_EQ(waits({.fanouts = {{5}, {4}}, .subgraph = SubgraphKind::kInduced}),
@@ -266,7 +266,7 @@ TEST(Offsets, AreWideWhereNodeIdsAreNarrow) {
   const CheckedScope unchecked(false);
   Context context;
   const Subgraph subgraph =
-      detail::Sample(context.lane(), plan, plan, {{Of({1})}}, {});
+      detail::Sample(context.stream_context(), plan, plan, {{Of({1})}}, {});
   EXPECT_EQ(Read(context, subgraph.edges[0].ids),
             (Ints{kBase, kBase + 1, kBase + 2}));
   EXPECT_EQ(Read(context, subgraph.edges[0].index), (Ints{0, 1, 0, 0, 0, 0}));

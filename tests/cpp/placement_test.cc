@@ -1,4 +1,4 @@
-// The loader on the simulated card: placements, the cache, streams and waits.
+// The loader on the simulated GPU: placements, the cache, streams and waits.
 #include "support.h"
 
 namespace graph::testing {
@@ -36,9 +36,9 @@ class PlacementTest : public ::testing::Test {
   bool MatchesCpu(const Loader& loader) { return Run(loader) == Run(Make({})); }
 
   const CheckedScope unchecked_{false};
-  SimulatedCard card_;
-  const Device device_ = card_.device();
-  Stream stream_ = card_.NewStream();
+  SimulatedGpu gpu_;
+  const Device device_ = gpu_.device();
+  Stream stream_ = gpu_.NewStream();
   Context consumer_{device_, stream_};
   Random random_{6};
   Graph graph_ = SkewedGraph();
@@ -76,10 +76,10 @@ TEST_F(PlacementTest, EveryPlacementGivesTheCpuBatches) {
       EXPECT_EQ(Flatten(consumer_, loader.Get(2, 3, stream_)), expected[3]);
     }
   }
-  EXPECT_EQ(card_.used_bytes, 0);
+  EXPECT_EQ(gpu_.used_bytes, 0);
 }
 
-// The CPU widens in vectors and the card one number at a time.
+// The CPU widens in vectors and the GPU one number at a time.
 TEST_F(PlacementTest, EveryPlacementWidensToTheSameBits) {
   const Array bytes =
       Array::Copy(RandomInts(random_, kNodes * 9, INT64_MAX), 9);
@@ -111,7 +111,7 @@ TEST_F(PlacementTest, EveryPlacementWidensToTheSameBits) {
               ThrowsMessage<std::invalid_argument>(HasSubstr("even count")));
 }
 
-TEST_F(PlacementTest, EdgeIdsThatNobodyReadsStayOffTheCard) {
+TEST_F(PlacementTest, EdgeIdsThatNobodyReadsStayOffTheGpu) {
   features_.pop_back();
   Batch expected = Make({}).Get(0, 1);
   expected.subgraph.edges[0].ids = {};
@@ -123,7 +123,7 @@ TEST_F(PlacementTest, EdgeIdsThatNobodyReadsStayOffTheCard) {
   }
   const auto used = [&](bool edge_ids) -> int64_t {
     const Loader loader = Make({.device = device_, .edge_ids = edge_ids});
-    return card_.used_bytes;
+    return gpu_.used_bytes;
   };
   EXPECT_GE(used(true) - used(false), 4 * kEdges);
 }
@@ -148,7 +148,7 @@ TEST_F(PlacementTest, EveryKindOfSeedGivesTheCpuBatches) {
   }
 }
 
-TEST_F(PlacementTest, ABatchWaitsOnceAndNeverForTheWholeCard) {
+TEST_F(PlacementTest, ABatchWaitsOnceAndNeverForTheWholeGpu) {
   for (const auto& [topology, tables] : kPlacements) {
     const Loader loader = Make({.device = device_,
                                 .topology = topology,
@@ -156,22 +156,22 @@ TEST_F(PlacementTest, ABatchWaitsOnceAndNeverForTheWholeCard) {
                                tables);
     Epoch epoch = loader.Begin({}, stream_);
     for (int64_t i = 0; i < loader.size(); ++i) {
-      const int waits = card_.waits, launches = card_.launches;
+      const int waits = gpu_.waits, launches = gpu_.launches;
       const auto batch = epoch.Next(stream_);
-      EXPECT_EQ(card_.waits - waits, 1);
-      EXPECT_LE(card_.launches - launches, 25);
+      EXPECT_EQ(gpu_.waits - waits, 1);
+      EXPECT_LE(gpu_.launches - launches, 25);
     }
   }
-  EXPECT_EQ(card_.device_waits, 0);
+  EXPECT_EQ(gpu_.device_waits, 0);
 }
 
-TEST_F(PlacementTest, TheCardNoticesAMissingEventWait) {
+TEST_F(PlacementTest, TheGpuNoticesAMissingEventWait) {
   const Loader loader = Make({.device = device_});
-  card_.ignores_events = true;
+  gpu_.ignores_events = true;
   EXPECT_FALSE(MatchesCpu(loader));
 }
 
-TEST_F(PlacementTest, TheCardNoticesAHostRead) {
+TEST_F(PlacementTest, TheGpuNoticesAHostRead) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const Array ids = Of({1}).To(consumer_);
   EXPECT_DEATH(std::exit(static_cast<int>(detail::View(ids)[0]) - 1), "");
@@ -180,7 +180,7 @@ TEST_F(PlacementTest, TheCardNoticesAHostRead) {
 TEST_F(PlacementTest, AnEpochStartsAfterTheConsumersWrites) {
   const Array table = features_[1].table.To(consumer_);
   const Loader loader(sampler_, seeds_, {{table}}, {.device = device_});
-  detail::FillBytes(consumer_.lane(), detail::View(table), 0);
+  detail::FillBytes(consumer_.stream_context(), detail::View(table), 0);
   const Batch batch = *loader.Begin({}, stream_).Next(stream_);
   EXPECT_THAT(Read(consumer_, batch.features[0]), ::testing::Each(0));
 }
@@ -189,10 +189,10 @@ TEST_F(PlacementTest, ABatchIsNotFreedUnderTheConsumersWork) {
   const Loader loader = Make({.device = device_});
   Epoch epoch = loader.Begin({}, stream_);
   std::optional<Batch> batch = epoch.Next(stream_);
-  const Array copy =
-      detail::NewIds(consumer_.lane(), "copy", batch->features[1].rows());
-  detail::CopyItems(consumer_.lane(), detail::View(batch->features[1]),
-                    detail::View(copy));
+  const Array copy = detail::NewIds(consumer_.stream_context(), "copy",
+                                    batch->features[1].rows());
+  detail::CopyItems(consumer_.stream_context(),
+                    detail::View(batch->features[1]), detail::View(copy));
   batch.reset();
   epoch.Close();
   EXPECT_EQ(Read(consumer_, copy),
@@ -202,12 +202,12 @@ TEST_F(PlacementTest, ABatchIsNotFreedUnderTheConsumersWork) {
 TEST_F(PlacementTest, AutoTakesTheFirstPlaceThatFits) {
   EXPECT_EQ(Make({.device = device_}).placements().features[0],
             Placement::kDevice);
-  card_.capacity = 2 * kTableBytes;
+  gpu_.capacity = 2 * kTableBytes;
   const Placements tight = Make({.device = device_}).placements();
   EXPECT_EQ(tight.topology, Placement::kDevice);
   EXPECT_EQ(tight.features[0], Placement::kPinned);
   EXPECT_EQ(tight.features[1], Placement::kDevice);
-  card_.refuses_pinning = true;
+  gpu_.refuses_pinning = true;
   const Loader loader = Make({.device = device_});
   EXPECT_EQ(loader.placements().features[0], Placement::kHost);
   EXPECT_EQ(loader.placements().topology, Placement::kHost);
@@ -220,34 +220,34 @@ TEST_F(PlacementTest, AutoTakesTheFirstPlaceThatFits) {
 
 TEST_F(PlacementTest, LoadersShareCopiesAndPinnings) {
   const Loader resident = Make({.device = device_});
-  const size_t used = card_.used_bytes;
+  const size_t used = gpu_.used_bytes;
   const Loader second = Make({.device = device_});
-  EXPECT_EQ(card_.used_bytes, used);
+  EXPECT_EQ(gpu_.used_bytes, used);
   const Loader pinned = Make({.device = device_}, Placement::kPinned);
   const Loader fourth = Make({.device = device_}, Placement::kPinned);
-  EXPECT_EQ(card_.pinnings, 2);  // The small table is copied.
+  EXPECT_EQ(gpu_.pinnings, 2);  // The small table is copied.
 }
 
-TEST_F(PlacementTest, AFullCardLeavesTheLoaderUsable) {
+TEST_F(PlacementTest, AFullGpuLeavesTheLoaderUsable) {
   const Loader loader = Make({.num_workers = 2, .device = device_});
-  const size_t capacity = card_.capacity.exchange(card_.used_bytes + 1000);
+  const size_t capacity = gpu_.capacity.exchange(gpu_.used_bytes + 1000);
   EXPECT_THROW(Run(loader), OutOfMemory);
-  card_.capacity = capacity;
+  gpu_.capacity = capacity;
   EXPECT_TRUE(MatchesCpu(loader));
 }
 
 TEST_F(PlacementTest, TheCacheKeepsItsBudgetAndCountsItsHits) {
   features_.resize(1);
   const Loader uncached = Make({.device = device_}, Placement::kPinned);
-  const size_t topology = card_.used_bytes;
+  const size_t topology = gpu_.used_bytes;
   Run(uncached);
   for (const CacheFill fill : {CacheFill::kDegree, CacheFill::kPresample}) {
-    const size_t before = card_.used_bytes;
+    const size_t before = gpu_.used_bytes;
     const Loader loader = Make({.device = device_,
                                 .cache_bytes = kTableBytes / 10,
                                 .cache_fill = fill},
                                Placement::kPinned);
-    EXPECT_LE(card_.used_bytes - before, kTableBytes / 10 + 512);
+    EXPECT_LE(gpu_.used_bytes - before, kTableBytes / 10 + 512);
     EXPECT_TRUE(MatchesCpu(loader));
     const LoaderStats stats = loader.stats();
     // Twice what a tenth of the rows, chosen blindly, would get.

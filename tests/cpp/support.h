@@ -9,7 +9,7 @@
 #include "array/arrays.h"
 #include "graph/error.h"
 #include "graph/loader.h"
-#include "simulated_card.h"
+#include "simulated_gpu.h"
 
 namespace graph::testing {
 

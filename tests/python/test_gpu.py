@@ -1,4 +1,4 @@
-"""What only a card can show. The other tests also run on one, through the `device` fixture."""
+"""What only a GPU can show. The other tests also run on one, through the `device` fixture."""
 
 import itertools
 
@@ -93,8 +93,8 @@ def test_an_epoch_sees_queued_writes_to_a_cuda_table(graph):
     assert all(batch.ndata["x"].all() for batch in loader)
 
 
-@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two cards")
-def test_another_card_leaves_the_current_one_alone(graph):
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_another_gpu_leaves_the_current_one_alone(graph):
     batches = list(make_loader(graph, device="cuda:1", num_workers=1))
     assert (batches[0].n_id.device.index, torch.cuda.current_device()) == (1, 0)
     assert plain(batches) == plain(make_loader(graph))
@@ -112,7 +112,7 @@ def test_batches_feed_a_compiled_model(graph):
 
 
 @pytest.mark.slow
-def test_a_full_card_leaves_the_loader_usable(graph):
+def test_a_full_gpu_leaves_the_loader_usable(graph):
     graph.ndata["x"] = torch.zeros(3000, 50_000)
     loader = make_loader(graph, fanouts=[-1], device="cuda")
     rows = [0] * (torch.cuda.mem_get_info()[1] // 200_000)

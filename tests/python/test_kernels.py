@@ -6,7 +6,7 @@ import scipy.sparse
 import torch
 from core_support import random_edges, real_data
 from graphloader import _core
-from graphloader._native import ABSENT, Loans, context, resolve_device, to_tensor
+from graphloader._base.native import ABSENT, Loans, context, resolve_device, to_tensor
 
 
 def edges_of(name):

@@ -14,10 +14,10 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from .._inputs import as_float
-from .._settings import differences
-from .._shutdown import exits_cleanly
-from .._tables import copyable
+from .._base.inputs import as_float
+from .._base.shutdown import exits_cleanly
+from .._building.settings import differences
+from .._graph.tables import copyable
 
 DEFAULT_TIMEOUT = 1800.0
 _LONGEST_TIMEOUT = 1e6

@@ -13,10 +13,10 @@ import numpy as np
 import torch
 
 from .. import _core
-from .._graph import Graph
-from .._inputs import as_ids, as_int, require
+from .._base.inputs import as_ids, as_int, require
+from .._graph.graph import Graph
+from .._graph.saving import add_tables
 from .._store.manifest import Array, EdgeSet, NodeSet, Table
-from .._store.saving import add_tables
 from .._store.writer import Writer
 from . import layout
 
@@ -148,7 +148,9 @@ class _Split:
                 _node_set(layout.every(name), len(places), {"place": _add(writer, places)})
             )
             rows = len(own), lambda own=own: [own]
-            tables = add_tables(writer, graph, "ndata", name, graph._node_tables[number], rows)
+            tables = add_tables(
+                writer, graph.categories, "ndata", name, graph._node_tables[number], rows
+            )
             nodes.append(NodeSet(layout.own(name), len(own), None, None, tables))
         for number, (_, dst_type) in enumerate(schema.ends):
             edge_set, ids = self._edges(writer, number, self._nodes[dst_type][rank])
@@ -200,7 +202,7 @@ class _Split:
             id_set = _node_set(layout.edge_ids(number), len(own), {"first": first})
         indices = writer.add(sources.dtype.name, (count,), (sources[at] for at in positions()))
         tables = add_tables(
-            writer, graph, "edata", key, graph._edge_tables[number], (count, edge_ids)
+            writer, graph.categories, "edata", key, graph._edge_tables[number], (count, edge_ids)
         )
         offsets = _add(writer, indptr)
         return EdgeSet(layout.edge_type(key), count, offsets, indices, None, tables), id_set

@@ -8,14 +8,14 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._graph import Graph
-from .._native import ABSENT, NATIVE_DTYPES, typed
-from .._samplers import _column
-from .._schema import Schema
+from .._base.native import ABSENT, NATIVE_DTYPES, typed
+from .._base.schema import Schema
+from .._graph.graph import Graph
+from .._graph.opening import open_store
+from .._graph.tables import Tables, copyable
+from .._sampling.samplers import _column
 from .._store import manifest
-from .._store.reader import open_store
 from .._store.texts import category_key
-from .._tables import Tables, copyable
 from . import layout
 from .channel import Channel, as_timeout, rank_and_ranks
 

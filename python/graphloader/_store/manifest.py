@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .._schema import EdgeType, is_edge_type
+from .._base.schema import EdgeType, is_edge_type
 
 Value = TypeVar("Value")
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from .._batch import Batch
-from .._dropin import core_gathers
+from .._loader.dropin import core_gathers
+from .._sampling.batch import Batch
 from ._samplers import NeighborSampler
 from ._source import Source, Tables
 from ._types import Kinds, listed

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from .._batch import Batch
-from .._dropin import checked_ids
-from .._inputs import as_pairs
-from .._links import Links
+from .._base.inputs import as_pairs
+from .._loader.dropin import checked_ids
+from .._sampling.batch import Batch
+from .._sampling.links import Links
 from ._blocks import BlockMaker, prefetched
 from ._negatives import GlobalUniform, PerSourceUniform
 from ._samplers import EdgePredictionSampler

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .._graph import Graph
+from .._graph.graph import Graph
 from ._source import Edges, Rows, Source, Tables
 from ._types import Kinds, Types
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import torch
 
-from .. import _loader as native
-from .._batch import Batch
+from .._base.inputs import as_int
+from .._base.native import resolve_device
+from .._building.placement import Placement
 from .._distributed.channel import rank_and_ranks
 from .._distributed.shard import Shard
-from .._dropin import Converted, DropIn, selected_ids
-from .._graph import Graph
-from .._inputs import as_int
-from .._native import resolve_device
-from .._placement import Placement
-from .._samplers import NeighborSampler
+from .._graph.graph import Graph
+from .._loader import loader as native
+from .._loader.dropin import Converted, DropIn, selected_ids
+from .._sampling.batch import Batch
+from .._sampling.samplers import NeighborSampler
 from ._blocks import BlockMaker
 from ._edges import EdgeSeeds
 from ._light import LightSource

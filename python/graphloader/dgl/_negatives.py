@@ -1,7 +1,7 @@
 """DGL's negative samplers. They hold settings, by which the core draws."""
 
-from .._dropin import settings_repr
-from .._inputs import INT32_MAX, as_int
+from .._base.inputs import INT32_MAX, as_int
+from .._loader.dropin import settings_repr
 
 
 class PerSourceUniform:

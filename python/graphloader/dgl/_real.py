@@ -12,8 +12,8 @@ from dgl import graph_index, heterograph_index, utils
 from dgl.frame import Column, Frame, Scheme
 from dgl.heterograph import DGLBlock, DGLGraph
 
-from .._dropin import lend
-from .._graph import Graph
+from .._graph.graph import Graph
+from .._loader.dropin import lend
 from ._source import Edges, Gatherer, Rows, Source, Tables
 from ._types import Types, listed
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _samplers as native
-from .._dropin import settings_repr
-from .._inputs import INT32_MAX, as_int
+from .._base.inputs import INT32_MAX, as_int
+from .._loader.dropin import settings_repr
+from .._sampling import samplers as native
 from ._source import Source
 
 

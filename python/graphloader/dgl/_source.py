@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import _core
-from .._dropin import core_gathers
-from .._graph import Graph
-from .._inputs import as_tensor
-from .._native import Loans, borrow_rows, context, to_tensor
-from .._shutdown import exits_cleanly
+from .._base.inputs import as_tensor
+from .._base.native import Loans, borrow_rows, context, to_tensor
+from .._base.shutdown import exits_cleanly
+from .._graph.graph import Graph
+from .._loader.dropin import core_gathers
 from ._types import Kinds, Types, listed
 
 #: The feature that holds the original ids of nodes, and of edges.

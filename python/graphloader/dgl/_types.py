@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._schema import EdgeType
+from .._base.schema import EdgeType
 
 
 class Kinds:

@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader as TorchLoader
 
-from .._batch import Batch
-from .._dropin import Converted, DropIn
-from .._inputs import as_int
-from .._loader import DataLoader
-from .._native import resolve_device
-from .._samplers import NeighborSampler
+from .._base.inputs import as_int
+from .._base.native import resolve_device
+from .._loader.dropin import Converted, DropIn
+from .._loader.loader import DataLoader
+from .._sampling.batch import Batch
+from .._sampling.samplers import NeighborSampler
 from ._edges import device_of
 from ._view import View
 

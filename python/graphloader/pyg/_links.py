@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from .._batch import Batch
-from .._dropin import blaming, checked_ids
-from .._inputs import as_pairs
-from .._links import Links
+from .._base.inputs import as_pairs
+from .._loader.dropin import blaming, checked_ids
+from .._sampling.batch import Batch
+from .._sampling.links import Links
 from ._edges import read_edges
 from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
 from ._view import Store, View, by_type, is_typed, of_type, put

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from .._batch import Batch
-from .._dropin import blaming, checked_ids, draw_key
-from .._inputs import as_numbers, as_tensor, choose
-from .._samplers import NeighborSampler
+from .._base.inputs import as_numbers, as_tensor, choose
+from .._loader.dropin import blaming, checked_ids, draw_key
+from .._sampling.batch import Batch
+from .._sampling.samplers import NeighborSampler
 from ._base import Loader
 from ._edges import with_reverses
 from ._view import Store, View, of_type

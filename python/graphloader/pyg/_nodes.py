@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from .._batch import Batch
-from .._dropin import selected_ids
-from .._inputs import as_numbers
-from .._seeds import Nodes
+from .._base.inputs import as_numbers
+from .._loader.dropin import selected_ids
+from .._sampling.batch import Batch
+from .._sampling.seeds import Nodes
 from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
 from ._view import Store, View, by_type, of_type, put
 

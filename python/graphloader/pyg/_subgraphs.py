@@ -6,11 +6,11 @@ from typing import Any
 
 import torch
 
-from .._batch import Batch
-from .._dropin import checked_ids, selected_ids
-from .._inputs import as_int
-from .._samplers import NeighborSampler
-from .._subgraphs import Clusters, Saint
+from .._base.inputs import as_int
+from .._loader.dropin import checked_ids, selected_ids
+from .._sampling.batch import Batch
+from .._sampling.samplers import NeighborSampler
+from .._sampling.subgraphs import Clusters, Saint
 from ._base import Loader
 from ._edges import sorted_by
 from ._view import View, is_typed

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._batch import Batch
-from .._dropin import blaming, core_gathers, lend
-from .._graph import Graph
-from .._inputs import as_tensor
+from .._base.inputs import as_tensor
+from .._graph.graph import Graph
+from .._loader.dropin import blaming, core_gathers, lend
+from .._sampling.batch import Batch
 from ._edges import EDGE_KEYS, Adjacency, edge_key, read_edges
 
 # PyG takes an attribute of any other length for the whole graph's, and hands it on unsliced.

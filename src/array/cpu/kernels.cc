@@ -50,7 +50,7 @@ void CountingSort(Span<Id> rows, const Coo& coo, const Csr& csr) {
 
 class CpuKernels : public ParallelArrayKernels<HostExecutor> {
  public:
-  int64_t FirstOutside(Lane&, const Array& array,
+  int64_t FirstOutside(StreamContext&, const Array& array,
                        int64_t limit) const override {
     return DispatchIds(array, [&](auto ids) -> int64_t {
       const auto* bad = std::find_if(ids.begin(), ids.end(), [&](int64_t id) {
@@ -60,18 +60,19 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
     });
   }
 
-  int64_t FirstDescent(Lane&, const Array& array) const override {
+  int64_t FirstDescent(StreamContext&, const Array& array) const override {
     return DispatchIds(array, [](auto ids) -> int64_t {
       const auto* fall = std::is_sorted_until(ids.begin(), ids.end());
       return fall == ids.end() ? -1 : fall - ids.begin();
     });
   }
 
-  void GroupByRow(Lane&, const Coo& coo, const Csr& csr) const override {
+  void GroupByRow(StreamContext&, const Coo& coo,
+                  const Csr& csr) const override {
     DispatchIds(coo.row, [&](auto rows) { CountingSort(rows, coo, csr); });
   }
 
-  void OffsetsOfSorted(Lane&, const Array& sorted,
+  void OffsetsOfSorted(StreamContext&, const Array& sorted,
                        const Array& indptr) const override {
     const auto offsets = View(indptr);
     std::fill(offsets.begin(), offsets.end(), 0);
@@ -86,7 +87,7 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
     }
   }
 
-  void ExpandOffsets(Lane&, const Array& indptr,
+  void ExpandOffsets(StreamContext&, const Array& indptr,
                      const Array& out) const override {
     const auto offsets = View(indptr);
     DispatchIds(out, [&]<typename Id>(Span<Id> rows) {
@@ -98,17 +99,17 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
     });
   }
 
-  void Gather(Lane&, const Array& table, const Array& index, const Array& out,
-              const RowCache&) const override {
+  void Gather(StreamContext&, const Array& table, const Array& index,
+              const Array& out, const RowCache&) const override {
     GatherOnCpu(table, index, out);
   }
 
-  void Widen(Lane&, const Array& rows, Encoding encoding,
+  void Widen(StreamContext&, const Array& rows, Encoding encoding,
              Span<float> out) const override {
     WidenOnCpu(encoding, rows.data(), out);
   }
 
-  void Scatter(Lane&, const Array& table, const Array& index,
+  void Scatter(StreamContext&, const Array& table, const Array& index,
                const Array& rows) const override {
     const Ids ids(index);
     for (int64_t i = 0; i < ids.size(); ++i) {
@@ -121,13 +122,13 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
 
 }  // namespace
 
-const ArrayKernels& ArrayKernelsOf(const Lane& lane) {
+const ArrayKernels& ArrayKernelsOf(const StreamContext& ctx) {
   static constexpr CpuKernels kCpu;
   static constexpr ParallelArrayKernels<HostExecutor> kParallel;
 #ifdef GRAPH_CUDA
-  if (lane.backend().is_cuda()) return CudaArrayKernels();
+  if (ctx.backend().is_cuda()) return CudaArrayKernels();
 #endif
-  if (lane.device().is_cpu()) return kCpu;
+  if (ctx.device().is_cpu()) return kCpu;
   return kParallel;
 }
 

@@ -17,88 +17,89 @@ GRAPH_HOST_DEVICE inline int64_t RowOf(Span<const int64_t> offsets,
 template <typename Executor>
 class ParallelArrayKernels : public ArrayKernels {
  public:
-  int64_t FirstOutside(Lane& lane, const Array& array,
+  int64_t FirstOutside(StreamContext& ctx, const Array& array,
                        int64_t limit) const override {
     const Ids ids(array);
-    const Scratch<int64_t> first = NoPosition(lane);
+    const Scratch<int64_t> first = NoPosition(ctx);
     auto* cell = reinterpret_cast<uint64_t*>(first.span().data());
-    Executor::ForEach(lane, "check ids", ids.size(),
+    Executor::ForEach(ctx, "check ids", ids.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         if (ids[i] < 0 || ids[i] >= limit) AtomicMin(cell, i);
                       });
-    return Download(lane, first.span())[0];
+    return Download(ctx, first.span())[0];
   }
 
-  int64_t FirstDescent(Lane& lane, const Array& array) const override {
+  int64_t FirstDescent(StreamContext& ctx, const Array& array) const override {
     const Ids ids(array);
-    const Scratch<int64_t> first = NoPosition(lane);
+    const Scratch<int64_t> first = NoPosition(ctx);
     auto* cell = reinterpret_cast<uint64_t*>(first.span().data());
-    Executor::ForEach(lane, "check order", ids.size(),
+    Executor::ForEach(ctx, "check order", ids.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         if (i > 0 && ids[i] < ids[i - 1]) AtomicMin(cell, i);
                       });
-    return Download(lane, first.span())[0];
+    return Download(ctx, first.span())[0];
   }
 
-  void GroupByRow(Lane& lane, const Coo& coo, const Csr& csr) const override {
+  void GroupByRow(StreamContext& ctx, const Coo& coo,
+                  const Csr& csr) const override {
     const Ids rows(coo.row), cols(coo.col), ids(coo.edge_ids);
     const Ids indices(csr.indices), edge_ids(csr.edge_ids);
-    const Array sorted = NewIds(lane, "rows", rows.size(), Use::kScratch);
-    const Scratch<int64_t> order_memory(lane, "order", rows.size());
+    const Array sorted = NewIds(ctx, "rows", rows.size(), Use::kScratch);
+    const Scratch<int64_t> order_memory(ctx, "order", rows.size());
     const auto keys = View(sorted);
     const auto order = order_memory.span();
-    Executor::ForEach(lane, "list entries", rows.size(),
+    Executor::ForEach(ctx, "list entries", rows.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         keys[i] = rows[i];
                         order[i] = i;
                       });
-    Executor::SortPairs(lane, keys, order, coo.num_rows);
-    Executor::ForEach(lane, "move entries", rows.size(),
+    Executor::SortPairs(ctx, keys, order, coo.num_rows);
+    Executor::ForEach(ctx, "move entries", rows.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         indices.Set(i, cols[order[i]]);
                         edge_ids.Set(i, ids.OrPosition(order[i]));
                       });
-    OffsetsOfSorted(lane, sorted, csr.indptr);
+    OffsetsOfSorted(ctx, sorted, csr.indptr);
   }
 
-  void OffsetsOfSorted(Lane& lane, const Array& sorted,
+  void OffsetsOfSorted(StreamContext& ctx, const Array& sorted,
                        const Array& indptr) const override {
     const Ids rows(sorted);
     const auto offsets = View(indptr);
     Executor::ForEach(
-        lane, "offsets", offsets.size(), [=] GRAPH_KERNEL(int64_t row) {
+        ctx, "offsets", offsets.size(), [=] GRAPH_KERNEL(int64_t row) {
           offsets[row] = PartitionPoint(
               0, rows.size(), [&](int64_t i) { return rows[i] < row; });
         });
   }
 
-  void ExpandOffsets(Lane& lane, const Array& indptr,
+  void ExpandOffsets(StreamContext& ctx, const Array& indptr,
                      const Array& out) const override {
     const auto offsets = View<const int64_t>(indptr);
     const Ids rows(out);
     Executor::ForEach(
-        lane, "expand offsets", rows.size(),
+        ctx, "expand offsets", rows.size(),
         [=] GRAPH_KERNEL(int64_t i) { rows.Set(i, RowOf(offsets, i)); });
   }
 
-  Csr SliceRows(Lane& lane, const Csr& csr,
+  Csr SliceRows(StreamContext& ctx, const Csr& csr,
                 const Array& chosen) const override {
     const Ids rows(chosen), indices(csr.indices), ids(csr.edge_ids);
     const auto indptr = View<const int64_t>(csr.indptr);
     Csr slice{rows.size(), csr.num_cols,
-              NewIds(lane, "indptr", rows.size() + 1)};
+              NewIds(ctx, "indptr", rows.size() + 1)};
     const auto offsets = View(slice.indptr);
     Executor::ForEach(
-        lane, "count entries", offsets.size(), [=] GRAPH_KERNEL(int64_t i) {
+        ctx, "count entries", offsets.size(), [=] GRAPH_KERNEL(int64_t i) {
           offsets[i] =
               i < rows.size() ? indptr[rows[i] + 1] - indptr[rows[i]] : 0;
         });
-    Executor::ExclusiveSum(lane, offsets);
-    const int64_t count = Download(lane, offsets.subspan(rows.size(), 1))[0];
-    slice.indices = NewArray(lane, "indices", {csr.indices.dtype(), count});
-    slice.edge_ids = NewIds(lane, "edge ids", count);
+    Executor::ExclusiveSum(ctx, offsets);
+    const int64_t count = Download(ctx, offsets.subspan(rows.size(), 1))[0];
+    slice.indices = NewArray(ctx, "indices", {csr.indices.dtype(), count});
+    slice.edge_ids = NewIds(ctx, "edge ids", count);
     const Ids new_indices(slice.indices), new_ids(slice.edge_ids);
-    Executor::ForEach(lane, "slice rows", count, [=] GRAPH_KERNEL(int64_t i) {
+    Executor::ForEach(ctx, "slice rows", count, [=] GRAPH_KERNEL(int64_t i) {
       const int64_t row = RowOf(offsets, i);
       const int64_t position = indptr[rows[row]] + i - offsets[row];
       new_indices.Set(i, indices[position]);
@@ -107,25 +108,25 @@ class ParallelArrayKernels : public ArrayKernels {
     return slice;
   }
 
-  Array Degrees(Lane& lane, const Csr& csr) const override {
-    Array out = NewIds(lane, "degrees", csr.num_rows);
+  Array Degrees(StreamContext& ctx, const Csr& csr) const override {
+    Array out = NewIds(ctx, "degrees", csr.num_rows);
     const auto degrees = View(out);
     const auto indptr = View<const int64_t>(csr.indptr);
-    Executor::ForEach(lane, "degrees", csr.num_rows,
+    Executor::ForEach(ctx, "degrees", csr.num_rows,
                       [=] GRAPH_KERNEL(int64_t i) {
                         degrees[i] = indptr[i + 1] - indptr[i];
                       });
     return out;
   }
 
-  Array FindEdges(Lane& lane, const Csr& csr, const Array& row_ids,
+  Array FindEdges(StreamContext& ctx, const Csr& csr, const Array& row_ids,
                   const Array& col_ids) const override {
     const Ids rows(row_ids), cols(col_ids);
     const Ids indices(csr.indices), ids(csr.edge_ids);
     const auto indptr = View<const int64_t>(csr.indptr);
-    Array out = NewIds(lane, "found edges", rows.size());
+    Array out = NewIds(ctx, "found edges", rows.size());
     const auto found = View(out);
-    Executor::ForEach(lane, "find edges", rows.size(),
+    Executor::ForEach(ctx, "find edges", rows.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         int64_t at = indptr[rows[i]];
                         const int64_t end = indptr[rows[i] + 1];
@@ -135,33 +136,33 @@ class ParallelArrayKernels : public ArrayKernels {
     return out;
   }
 
-  void Gather(Lane& lane, const Array& table, const Array& index,
+  void Gather(StreamContext& ctx, const Array& table, const Array& index,
               const Array& out, const RowCache& cache) const override {
     DispatchUnit(table, out, [&](auto unit) {
-      GatherUnits<Executor, decltype(unit)>(lane, table, index, out, cache);
+      GatherUnits<Executor, decltype(unit)>(ctx, table, index, out, cache);
     });
   }
 
-  void Widen(Lane& lane, const Array& rows, Encoding encoding,
+  void Widen(StreamContext& ctx, const Array& rows, Encoding encoding,
              Span<float> out) const override {
     const auto numbers = View<const uint8_t>(rows);
-    Executor::ForEach(lane, "widen", out.size(), [=] GRAPH_KERNEL(int64_t i) {
+    Executor::ForEach(ctx, "widen", out.size(), [=] GRAPH_KERNEL(int64_t i) {
       out[i] = Decode(encoding, numbers.data(), i);
     });
   }
 
-  void Scatter(Lane& lane, const Array& table, const Array& index,
+  void Scatter(StreamContext& ctx, const Array& table, const Array& index,
                const Array& rows) const override {
     DispatchUnit(table, rows, [&](auto unit) {
-      ScatterUnits<Executor, decltype(unit)>(lane, table, index, rows);
+      ScatterUnits<Executor, decltype(unit)>(ctx, table, index, rows);
     });
   }
 
  private:
   // A cell that reads as -1, and as the largest value to an unsigned minimum.
-  static Scratch<int64_t> NoPosition(Lane& lane) {
-    Scratch<int64_t> cell(lane, "position", 1);
-    FillBytes(lane, cell.span(), 0xFF);
+  static Scratch<int64_t> NoPosition(StreamContext& ctx) {
+    Scratch<int64_t> cell(ctx, "position", 1);
+    FillBytes(ctx, cell.span(), 0xFF);
     return cell;
   }
 };

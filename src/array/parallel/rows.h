@@ -46,12 +46,12 @@ void DispatchUnit(const Array& a, const Array& b, Function function) {
   function(uint8_t{});
 }
 
-// A card reads host memory in aligned lines of 128 bytes, one request for each
+// A GPU reads host memory in aligned lines of 128 bytes, one request for each
 // line that a warp touches. For a table in host memory each row therefore gets
 // a whole number of lines' worth of calls, shifted so that they start on a line
 // boundary. The calls that fall outside the row do nothing.
 template <typename Executor, typename Unit>
-void GatherUnits(Lane& lane, const Array& table, const Array& index,
+void GatherUnits(StreamContext& ctx, const Array& table, const Array& index,
                  const Array& out, const RowCache& cache) {
   constexpr int64_t kLine = 128;
   constexpr int64_t kLineUnits = kLine / sizeof(Unit);
@@ -65,7 +65,7 @@ void GatherUnits(Lane& lane, const Array& table, const Array& index,
       by_line ? (to.width() + 2 * kLineUnits - 2) / kLineUnits * kLineUnits
               : to.width();
   Executor::ForEach(
-      lane, "gather", ids.size() * calls, [=] GRAPH_KERNEL(int64_t call) {
+      ctx, "gather", ids.size() * calls, [=] GRAPH_KERNEL(int64_t call) {
         const int64_t i = call / calls;
         int64_t unit = call - i * calls;
         const int64_t row = ids[i];
@@ -84,21 +84,21 @@ void GatherUnits(Lane& lane, const Array& table, const Array& index,
 
 // After a stable sort by target, the last of each run is the row that wins.
 template <typename Executor, typename Unit>
-void ScatterUnits(Lane& lane, const Array& table, const Array& index,
+void ScatterUnits(StreamContext& ctx, const Array& table, const Array& index,
                   const Array& rows) {
   const Ids ids(index);
-  const Scratch<int64_t> target_memory(lane, "scatter targets", ids.size());
-  const Scratch<int64_t> source_memory(lane, "scatter sources", ids.size());
+  const Scratch<int64_t> target_memory(ctx, "scatter targets", ids.size());
+  const Scratch<int64_t> source_memory(ctx, "scatter sources", ids.size());
   const auto targets = target_memory.span();
   const auto sources = source_memory.span();
-  Executor::ForEach(lane, "list rows", ids.size(), [=] GRAPH_KERNEL(int64_t i) {
+  Executor::ForEach(ctx, "list rows", ids.size(), [=] GRAPH_KERNEL(int64_t i) {
     targets[i] = ids[i];
     sources[i] = i;
   });
-  Executor::SortPairs(lane, targets, sources, table.rows());
+  Executor::SortPairs(ctx, targets, sources, table.rows());
   const UnitRows<Unit> from(rows), to(table);
   Executor::ForEach(
-      lane, "scatter", ids.size() * to.width(), [=] GRAPH_KERNEL(int64_t call) {
+      ctx, "scatter", ids.size() * to.width(), [=] GRAPH_KERNEL(int64_t call) {
         const int64_t i = call / to.width();
         const int64_t unit = call - i * to.width();
         if (i + 1 < targets.size() && targets[i + 1] == targets[i]) return;

@@ -9,7 +9,7 @@ ShardBuilder::ShardBuilder(std::shared_ptr<const Shard> shard, SeedSource seeds,
     : shard_(std::move(shard)),
       seeds_(std::move(seeds)),
       options_(std::move(options)),
-      lane_({Device(), nullptr, options_.allocator}) {}
+      ctx_({Device(), nullptr, options_.allocator}) {}
 
 int64_t ShardBuilder::num_batches() const {
   return EpochOrder(seeds_.source().Size(options_.batch_size), options_, {})
@@ -50,7 +50,7 @@ Parcels ShardBuilder::Ask() {
   for (size_t rank = 0; rank < parcels.size(); ++rank) {
     parcels[rank].message = std::move(questions[rank]);
   }
-  return Pack(lane_, parcels);
+  return Pack(ctx_, parcels);
 }
 
 bool ShardBuilder::has_more() const {
@@ -65,7 +65,7 @@ int ShardBuilder::OwnerOf(FetchedRows::Name row) const {
 }
 
 void ShardBuilder::AskForSeeds(std::vector<Message>& questions) {
-  StageTimer timer(lane_, "seeds", counters_.seeds);
+  StageTimer timer(ctx_, "seeds", counters_.seeds);
   const std::vector<int64_t> positions = order_.value().Positions(key_.index);
   Drawn drawn = seeds_.source().Draw(plan_.value(), SpanOf(positions), key_);
   timer.Finish();
@@ -88,13 +88,13 @@ void ShardBuilder::AskForSeeds(std::vector<Message>& questions) {
   for (const ShardTables& tables : tables_) {
     if (tables.on_edges) locate[tables.type] = true;
   }
-  expansion_.emplace(lane_, *shard_, plan_.value(), std::move(drawn.seeds),
-                     key_, std::move(locate));
+  expansion_.emplace(ctx_, *shard_, plan_.value(), std::move(drawn.seeds), key_,
+                     std::move(locate));
   stage_ = Stage::kHops;
 }
 
 void ShardBuilder::AskForHop(std::vector<Message>& questions) {
-  StageTimer timer(lane_, "sample", counters_.sample);
+  StageTimer timer(ctx_, "sample", counters_.sample);
   ShardExpansion& expansion = expansion_.value();
   if (expansion.hops_left() > 0) {
     for (Message& question : questions) question.Put(static_cast<int>(stage_));
@@ -107,19 +107,19 @@ void ShardBuilder::AskForHop(std::vector<Message>& questions) {
 }
 
 void ShardBuilder::AskForTables(std::vector<Message>& questions) {
-  StageTimer timer(lane_, "gather", counters_.gather);
+  StageTimer timer(ctx_, "gather", counters_.gather);
   for (Message& question : questions) question.Put(static_cast<int>(stage_));
   fetches_.clear();
   for (const ShardTables& tables : tables_) {
     if (tables.on_edges) {
-      fetches_.emplace_back(lane_, *shard_, tables,
+      fetches_.emplace_back(ctx_, *shard_, tables,
                             expansion_.value().edge_places(tables.type));
     } else {
       const auto ids = View(batch_.subgraph.nodes[tables.type].ids);
       const Ids all = shard_->places(tables.type);
-      const Scratch<int64_t> places(lane_, "places", ids.size());
+      const Scratch<int64_t> places(ctx_, "places", ids.size());
       for (int64_t i = 0; i < ids.size(); ++i) places.span()[i] = all[ids[i]];
-      fetches_.emplace_back(lane_, *shard_, tables, places.span());
+      fetches_.emplace_back(ctx_, *shard_, tables, places.span());
     }
     fetches_.back().Ask(questions);
     if (tables.hot_rows == 0) continue;
@@ -134,8 +134,8 @@ Parcels ShardBuilder::Answer(const Parcels& questions) {
   for (MessageReader& question : Unpack(questions)) {
     AnswerOne(question, answers.emplace_back());
   }
-  StageTimer timer(lane_, "gather", counters_.gather);
-  Parcels packed = Pack(lane_, answers);
+  StageTimer timer(ctx_, "gather", counters_.gather);
+  Parcels packed = Pack(ctx_, answers);
   timer.Finish();
   return packed;
 }
@@ -145,12 +145,12 @@ void ShardBuilder::AnswerOne(MessageReader& question, Parcel& answer) {
   const auto stage = static_cast<Stage>(question.Take());
   if (stage == Stage::kSeeds) return AnswerForSeeds(question, answer.message);
   if (stage == Stage::kHops) {
-    StageTimer timer(lane_, "sample", counters_.sample);
-    AnswerHop(lane_, *shard_, plan_.value(), question, answer.message);
+    StageTimer timer(ctx_, "sample", counters_.sample);
+    AnswerHop(ctx_, *shard_, plan_.value(), question, answer.message);
     return timer.Finish();
   }
   for (const ShardTables& tables : tables_) {
-    RowFetch::Answer(lane_, tables, question, answer);
+    RowFetch::Answer(ctx_, tables, question, answer);
   }
 }
 
@@ -175,13 +175,13 @@ void ShardBuilder::Hear(const Parcels& answers) {
       fetched_.Add(row, readers[OwnerOf(row)].TakeList());
     }
   } else if (stage_ == Stage::kHops) {
-    StageTimer timer(lane_, "sample", counters_.sample);
+    StageTimer timer(ctx_, "sample", counters_.sample);
     expansion_.value().Hear(readers);
     timer.Finish();
   } else if (stage_ == Stage::kTables) {
-    StageTimer timer(lane_, "gather", counters_.gather);
+    StageTimer timer(ctx_, "gather", counters_.gather);
     for (const RowFetch& fetch : fetches_) {
-      for (Array& rows : fetch.Hear(lane_, readers)) {
+      for (Array& rows : fetch.Hear(ctx_, readers)) {
         batch_.features.push_back(std::move(rows));
       }
     }
@@ -194,7 +194,7 @@ Batch ShardBuilder::TakeBatch() {
   // Without tables, no round follows the last hop.
   if (stage_ == Stage::kHops) batch_.subgraph = expansion_.value().Finish();
   stage_ = Stage::kDone;
-  if (IsChecked()) CheckSubgraph(lane_, plan_.value(), batch_.subgraph);
+  if (IsChecked()) CheckSubgraph(ctx_, plan_.value(), batch_.subgraph);
   ++counters_.batches;
   return std::exchange(batch_, {});
 }

@@ -40,7 +40,7 @@ class ShardBuilder {
   Batch TakeBatch();
 
   Parcels Inbox(std::vector<int64_t> sizes) {
-    return NewParcels(lane_, std::move(sizes));
+    return NewParcels(ctx_, std::move(sizes));
   }
   LoaderStats Stats() const;
 
@@ -60,7 +60,7 @@ class ShardBuilder {
   const LoaderOptions options_;
   Counters counters_;
   std::atomic<int64_t> cache_hits_ = 0;
-  Lane lane_;
+  StreamContext ctx_;
   std::optional<Plan> plan_;
   std::vector<ShardTables> tables_;
   std::optional<EpochOrder> order_;

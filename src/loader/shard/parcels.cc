@@ -25,13 +25,13 @@ std::byte* Pad(std::byte* at, int64_t bytes) {
 
 }  // namespace
 
-Parcels NewParcels(Lane& lane, std::vector<int64_t> sizes) {
+Parcels NewParcels(StreamContext& ctx, std::vector<int64_t> sizes) {
   const int64_t total = std::reduce(sizes.begin(), sizes.end());
   RequireHostMemory(static_cast<double>(total), "the batch");
-  return {NewArray(lane, "parcels", {DType::kUInt8, total}), std::move(sizes)};
+  return {NewArray(ctx, "parcels", {DType::kUInt8, total}), std::move(sizes)};
 }
 
-Parcels Pack(Lane& lane, const std::vector<Parcel>& parcels) {
+Parcels Pack(StreamContext& ctx, const std::vector<Parcel>& parcels) {
   std::vector<int64_t> sizes;
   for (const Parcel& parcel : parcels) {
     sizes.push_back(PaddedBytes(parcel.message.size() * kWord));
@@ -39,7 +39,7 @@ Parcels Pack(Lane& lane, const std::vector<Parcel>& parcels) {
       sizes.back() += PaddedBytes(ShapeOf(rows).bytes());
     }
   }
-  Parcels packed = NewParcels(lane, std::move(sizes));
+  Parcels packed = NewParcels(ctx, std::move(sizes));
   std::byte* at = packed.bytes.data();
   for (const Parcel& parcel : parcels) {
     parcel.message.CopyTo(reinterpret_cast<int64_t*>(at));
@@ -47,8 +47,8 @@ Parcels Pack(Lane& lane, const std::vector<Parcel>& parcels) {
     for (const RowsToSend& rows : parcel.rows) {
       const Shape shape = ShapeOf(rows);
       if (shape.bytes() == 0) continue;
-      ArrayKernelsOf(lane).Gather(lane, rows.table, AsArray(rows.index),
-                                  Array::Borrow(at, shape), {});
+      ArrayKernelsOf(ctx).Gather(ctx, rows.table, AsArray(rows.index),
+                                 Array::Borrow(at, shape), {});
       at = Pad(at, shape.bytes());
     }
   }

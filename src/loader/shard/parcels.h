@@ -29,9 +29,9 @@ struct Parcel {
 /// Parcels, and the tables within one, start on a cache line.
 inline int64_t PaddedBytes(int64_t bytes) { return (bytes + 63) / 64 * 64; }
 
-Parcels Pack(Lane& lane, const std::vector<Parcel>& parcels);
+Parcels Pack(StreamContext& ctx, const std::vector<Parcel>& parcels);
 /// Uninitialised parcels, to receive into.
-Parcels NewParcels(Lane& lane, std::vector<int64_t> sizes);
+Parcels NewParcels(StreamContext& ctx, std::vector<int64_t> sizes);
 std::vector<MessageReader> Unpack(const Parcels& parcels);
 
 inline Array AsArray(Span<const int64_t> ids) {

@@ -27,11 +27,11 @@ void CheckTables(const Shard& shard, const ShardTables& tables) {
   }
 }
 
-RowFetch::RowFetch(Lane& lane, const Shard& shard, const ShardTables& tables,
-                   Span<const int64_t> places)
+RowFetch::RowFetch(StreamContext& ctx, const Shard& shard,
+                   const ShardTables& tables, Span<const int64_t> places)
     : tables_(tables),
       rank_(shard.rank()),
-      sources_(lane, "sources", places.size()) {
+      sources_(ctx, "sources", places.size()) {
   const int cache = shard.num_ranks();
   const auto sources = sources_.span();
   std::vector<int64_t> counts(cache + 1);
@@ -40,7 +40,7 @@ RowFetch::RowFetch(Lane& lane, const Shard& shard, const ShardTables& tables,
     const int cached = (owner != rank_) * (row < tables.hot_rows);
     ++counts[sources[i] = owner + cached * (cache - owner)];
   }
-  const Array all = NewIds(lane, "rows wanted", places.size(), Use::kScratch);
+  const Array all = NewIds(ctx, "rows wanted", places.size(), Use::kScratch);
   std::vector<int64_t> next;
   int64_t start = 0;
   for (const int64_t count : counts) {
@@ -67,37 +67,37 @@ void RowFetch::Ask(std::vector<Message>& questions) const {
   }
 }
 
-void RowFetch::Answer(Lane& lane, const ShardTables& tables,
+void RowFetch::Answer(StreamContext& ctx, const ShardTables& tables,
                       MessageReader& question, Parcel& answer) {
   const auto index = question.TakeList();
   for (const Array& table : tables.own) {
-    CheckIds(lane, "the rows asked for", AsArray(index), table.rows(), "rows");
+    CheckIds(ctx, "the rows asked for", AsArray(index), table.rows(), "rows");
     answer.rows.push_back({table, index});
   }
 }
 
-std::vector<Array> RowFetch::Hear(Lane& lane,
+std::vector<Array> RowFetch::Hear(StreamContext& ctx,
                                   std::vector<MessageReader>& answers) const {
   std::vector<Array> results;
   for (size_t table = 0; table < tables_.own.size(); ++table) {
-    const Array rows = Merge(lane, table, answers);
+    const Array rows = Merge(ctx, table, answers);
     const std::optional<Encoding> encoding = tables_.widen.at(table);
-    results.push_back(encoding ? WidenRows(lane, rows, *encoding) : rows);
+    results.push_back(encoding ? WidenRows(ctx, rows, *encoding) : rows);
   }
   return results;
 }
 
 // Each source's rows are in the batch's order, so all are read front to back.
-Array RowFetch::Merge(Lane& lane, size_t table,
+Array RowFetch::Merge(StreamContext& ctx, size_t table,
                       std::vector<MessageReader>& answers) const {
   Shape shape = tables_.own[table].shape();
   shape.rows = sources_.size();
-  Array merged = NewArray(lane, "rows", shape);
+  Array merged = NewArray(ctx, "rows", shape);
   if (shape.bytes() == 0) return merged;
   const int64_t width = shape.row_bytes();
 
   const auto gather = [&](const Array& from, const Array& rows) {
-    return GatherRows(lane, from, rows, {}, Use::kScratch);
+    return GatherRows(ctx, from, rows, {}, Use::kScratch);
   };
   const Array own = gather(tables_.own[table], rows_[rank_]);
   const Array cached =

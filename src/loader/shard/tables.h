@@ -31,7 +31,7 @@ void CheckTables(const Shard& shard, const ShardTables& tables);
 class RowFetch {
  public:
   /// `places` are packed, one for each row of the batch.
-  RowFetch(Lane& lane, const Shard& shard, const ShardTables& tables,
+  RowFetch(StreamContext& ctx, const Shard& shard, const ShardTables& tables,
            Span<const int64_t> places);
 
   /// How many rows are not our own, and how many of those the cache has.
@@ -40,14 +40,14 @@ class RowFetch {
 
   void Ask(std::vector<Message>& questions) const;
   /// The owner's side.
-  static void Answer(Lane& lane, const ShardTables& tables,
+  static void Answer(StreamContext& ctx, const ShardTables& tables,
                      MessageReader& question, Parcel& answer);
   /// Returns the batch's rows of each table.
-  std::vector<Array> Hear(Lane& lane,
+  std::vector<Array> Hear(StreamContext& ctx,
                           std::vector<MessageReader>& answers) const;
 
  private:
-  Array Merge(Lane& lane, size_t table,
+  Array Merge(StreamContext& ctx, size_t table,
               std::vector<MessageReader>& answers) const;
 
   const ShardTables& tables_;

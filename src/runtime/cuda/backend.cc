@@ -13,7 +13,7 @@
 namespace graph::detail {
 namespace {
 
-constexpr int kMostCards = 64;
+constexpr int kMostGpus = 64;
 
 cudaStream_t Native(Stream stream) { return static_cast<cudaStream_t>(stream); }
 
@@ -74,9 +74,9 @@ class PinnedBuffer : public Buffer {
   Release release_;
 };
 
-class Card final : public Backend {
+class CudaGpu final : public Backend {
  public:
-  explicit Card(int index) : index_(index) {}
+  explicit CudaGpu(int index) : index_(index) {}
 
   int index() const override { return index_; }
   bool is_cuda() const override { return true; }
@@ -196,7 +196,7 @@ class Card final : public Backend {
     return attributes.type == cudaMemoryTypeHost;
   }
 
-  // The card's default pool gives all its idle memory back at every wait, and
+  // The GPU's default pool gives all its idle memory back at every wait, and
   // its settings are the application's. Ours keeps enough for a few batches.
   cudaMemPool_t MemoryPool() {
     cudaMemPool_t pool = pool_;
@@ -240,16 +240,16 @@ Backend* CudaBackend(int index) {
   GRAPH_CHECK_ARG(
       status == cudaSuccess, "device is 'cuda:", index,
       "', but CUDA cannot start (", cudaGetErrorString(status),
-      "). This build needs a card, a driver for CUDA ", CUDART_VERSION / 1000,
+      "). This build needs a GPU, a driver for CUDA ", CUDART_VERSION / 1000,
       ", and a process not forked after CUDA started; or use 'cpu'");
-  GRAPH_CHECK_ARG(index >= 0 && index < std::min(count, kMostCards),
+  GRAPH_CHECK_ARG(index >= 0 && index < std::min(count, kMostGpus),
                   "device is 'cuda:", index, "', but there are ", count,
-                  " cards; use a lower index");
+                  " GPUs; use a lower index");
   // Never destroyed: buffers may still be freed while the process exits.
-  static constinit std::array<Card*, kMostCards> cards{};
+  static constinit std::array<CudaGpu*, kMostGpus> gpus{};
   const auto lock = LockShared();
-  if (cards[index] == nullptr) cards[index] = new Card(index);
-  return cards[index];
+  if (gpus[index] == nullptr) gpus[index] = new CudaGpu(index);
+  return gpus[index];
 }
 
 int CudaVersion() { return CUDART_VERSION; }

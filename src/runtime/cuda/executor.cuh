@@ -18,23 +18,23 @@ __global__ void RunEach(int64_t count, Kernel kernel) {
 /// See HostExecutor for what each call does.
 struct CudaExecutor {
   template <typename Kernel>
-  static void ForEach(Lane& lane, const char* name, int64_t count,
+  static void ForEach(StreamContext& ctx, const char* name, int64_t count,
                       Kernel kernel) {
     constexpr int64_t kThreads = 256;
     constexpr int64_t kMostBlocks = 1 << 20;
     if (count == 0) return;
     const auto blocks = static_cast<unsigned>(
         std::min((count + kThreads - 1) / kThreads, kMostBlocks));
-    const DeviceScope scope(lane.device().index());
-    RunEach<<<blocks, kThreads, 0, static_cast<cudaStream_t>(lane.stream())>>>(
+    const DeviceScope scope(ctx.device().index());
+    RunEach<<<blocks, kThreads, 0, static_cast<cudaStream_t>(ctx.stream())>>>(
         count, kernel);
     CheckCuda(cudaGetLastError(), name);
-    lane.EndStage(name);
+    ctx.EndStage(name);
   }
 
-  static void ExclusiveSum(Lane& lane, Span<int64_t> values);
-  static void SortPairs(Lane& lane, Span<int64_t> keys, Span<int64_t> values,
-                        int64_t largest);
+  static void ExclusiveSum(StreamContext& ctx, Span<int64_t> values);
+  static void SortPairs(StreamContext& ctx, Span<int64_t> keys,
+                        Span<int64_t> values, int64_t largest);
 };
 
 }  // namespace graph::detail

@@ -19,7 +19,7 @@ inline void CheckCuda(cudaError_t status, const char* action) {
                            cudaGetErrorString(status));
 }
 
-/// Makes a card current for a scope. A failure shows in the call that follows.
+/// Makes a GPU current for a scope. A failure shows in the call that follows.
 class DeviceScope {
  public:
   explicit DeviceScope(int index) {
@@ -37,8 +37,8 @@ class DeviceScope {
   }
 
  private:
-  // A new thread reports card 0 as current, and since CUDA 12 cudaSetDevice
-  // creates a context: going "back" would take memory on a card nobody chose.
+  // A new thread reports GPU 0 as current, and since CUDA 12 cudaSetDevice
+  // creates a context: going "back" would take memory on a GPU nobody chose.
   static bool IsInUse(int index);
 
   int previous_ = -1;

@@ -16,14 +16,14 @@ class DenseSet final : public NodeSet {
   /// memory grow with the graph.
   static constexpr int64_t kMostCodes = int64_t{4} << 20;
 
-  DenseSet(Lane& lane, int64_t limit)
-      : stamps_(lane, "relabel table", limit, Use::kLasting) {
+  DenseSet(StreamContext& ctx, int64_t limit)
+      : stamps_(ctx, "relabel table", limit, Use::kLasting) {
     Clear();
   }
 
   // Whether a node is new is a coin toss, so nothing branches on it.
-  void Relabel(Lane& lane, Span<int64_t> codes) override {
-    Reserve(lane, codes.size());
+  void Relabel(StreamContext& ctx, Span<int64_t> codes) override {
+    Reserve(ctx, codes.size());
     const auto stamps = stamps_.span();
     const auto list = list_;
     const uint32_t base = base_;
@@ -55,7 +55,7 @@ class DenseSet final : public NodeSet {
     if (base_ > UINT32_MAX - kMostPerBatch) Clear();
   }
 
-  void Enter(Lane&, int64_t begin) override {
+  void Enter(StreamContext&, int64_t begin) override {
     for (int64_t local = begin; local < size_; ++local) {
       uint32_t& entry = stamps_.span()[codes()[local]];
       if (entry < base_) entry = static_cast<uint32_t>(base_ + local);

@@ -8,21 +8,21 @@ namespace {
 // Walks and reverse edges gain nothing from a second implementation.
 class CpuDriver : public ParallelDriver<HostExecutor> {
  public:
-  Subgraph Expand(Lane& lane, const Plan& plan,
+  Subgraph Expand(StreamContext& ctx, const Plan& plan,
                   const Request& request) const override {
-    return ExpandOnCpu(lane, plan, request);
+    return ExpandOnCpu(ctx, plan, request);
   }
 };
 
 }  // namespace
 
-const Driver& DriverOf(const Lane& lane) {
+const Driver& DriverOf(const StreamContext& ctx) {
   static constexpr CpuDriver kCpu;
   static constexpr ParallelDriver<HostExecutor> kParallel;
 #ifdef GRAPH_CUDA
-  if (lane.backend().is_cuda()) return CudaDriver();
+  if (ctx.backend().is_cuda()) return CudaDriver();
 #endif
-  if (lane.device().is_cpu()) return kCpu;
+  if (ctx.device().is_cpu()) return kCpu;
   return kParallel;
 }
 

@@ -7,7 +7,7 @@
 #include "runtime/host_memory.h"
 #include "sampling/cpu/pick.h"
 #include "sampling/cpu/plain_rows.h"
-#include "sampling/cpu/reached.h"
+#include "sampling/cpu/visited_nodes.h"
 
 namespace graph::detail {
 namespace {
@@ -23,26 +23,27 @@ struct CpuState {
 
 // One edge type's share of a hop, counted but not yet picked.
 struct Counted {
-  Expansion expansion;
+  HopView view;
   Scratch<Row> rows = {};
   Scratch<PlainRow> plain_rows = {};  // In place of `rows`.
   int64_t num_picks = 0;
 };
 
-void CopyColumns(Lane& lane, const EdgeColumns& from, const EdgeColumns& to) {
-  CopyItems(lane, from.neighbors, to.neighbors);
-  CopyItems(lane, from.rows, to.rows);
-  CopyItems(lane, from.ids, to.ids);
+void CopyColumns(StreamContext& ctx, const EdgeColumns& from,
+                 const EdgeColumns& to) {
+  CopyItems(ctx, from.neighbors, to.neighbors);
+  CopyItems(ctx, from.rows, to.rows);
+  CopyItems(ctx, from.ids, to.ids);
 }
 
 class CpuExpansion {
  public:
-  CpuExpansion(Lane& lane, const Plan& plan, const Request& request)
-      : lane_(lane),
+  CpuExpansion(StreamContext& ctx, const Plan& plan, const Request& request)
+      : ctx_(ctx),
         plan_(plan),
         request_(request),
-        state_(lane.state<CpuState>()),
-        reached_(lane, plan, request, state_.sets),
+        state_(ctx.state<CpuState>()),
+        visited_(ctx, plan, request, state_.sets),
         earlier_(plan.num_edge_types()) {
     result_.edges.resize(plan.num_edge_types());
   }
@@ -55,9 +56,9 @@ class CpuExpansion {
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       if (induced) Induce(type);
       if (!result_.edges[type].ids)
-        NewEdges(lane_, plan_, 0, result_.edges[type]);
+        NewEdges(ctx_, plan_, 0, result_.edges[type]);
     }
-    result_.nodes = std::move(reached_).Finish();
+    result_.nodes = std::move(visited_).Finish();
     return std::move(result_);
   }
 
@@ -72,35 +73,34 @@ class CpuExpansion {
       total += static_cast<double>(counted.back().num_picks);
     }
     RequireHostMemory(total * kBytesPerPick, "the batch");
-    if (last) reached_.ExpectOnly(arrivals);
-    lane_.EndStage("count picks");
+    if (last) visited_.ExpectOnly(arrivals);
+    ctx_.EndStage("count picks");
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       const int64_t count = counted[type].num_picks;
       Pick(type, counted[type],
-           last ? JoinHops(lane_, plan_, earlier_[type], count,
+           last ? JoinHops(ctx_, plan_, earlier_[type], count,
                            result_.edges[type])
-                : earlier_[type].emplace_back(lane_, count).columns());
+                : earlier_[type].emplace_back(ctx_, count).columns());
       result_.edges[type].per_hop.push_back(count);
-      lane_.EndStage("pick and relabel");
+      ctx_.EndStage("pick and relabel");
     }
-    reached_.Advance();
+    visited_.Advance();
   }
 
   Counted Count(int hop, int type) {
-    Counted counted{Expansion(plan_, request_, hop, type)};
-    const auto frontier = reached_.frontier(plan_.edges[type].row_type);
-    if (counted.expansion.fanout() == 0 || frontier.empty()) return counted;
+    Counted counted{HopView(plan_, request_, hop, type)};
+    const auto frontier = visited_.frontier(plan_.edges[type].row_type);
+    if (counted.view.fanout() == 0 || frontier.empty()) return counted;
     if (!plan_.options.disjoint) {  // Otherwise the codes are not node ids.
       ReadAhead(plan_.edges[type].csr.indptr, frontier, 2);
     }
-    if (HasPlainRows(counted.expansion)) {
-      counted.plain_rows = Scratch<PlainRow>(lane_, "rows", frontier.size());
+    if (HasPlainRows(counted.view)) {
+      counted.plain_rows = Scratch<PlainRow>(ctx_, "rows", frontier.size());
       counted.num_picks =
-          OpenPlainRows(counted.expansion, frontier, counted.plain_rows.span());
+          OpenPlainRows(counted.view, frontier, counted.plain_rows.span());
     } else {
-      counted.rows = Scratch<Row>(lane_, "rows", frontier.size());
-      counted.num_picks =
-          OpenRows(counted.expansion, frontier, counted.rows.span());
+      counted.rows = Scratch<Row>(ctx_, "rows", frontier.size());
+      counted.num_picks = OpenRows(counted.view, frontier, counted.rows.span());
     }
     CheckBatchSize(counted.num_picks);
     return counted;
@@ -108,16 +108,16 @@ class CpuExpansion {
 
   void Pick(int type, const Counted& counted, EdgeColumns out) {
     const Adjacency& adjacency = plan_.edges[type];
-    const int64_t first_local = reached_.first_of_frontier(adjacency.row_type);
-    const Expansion& expansion = counted.expansion;
-    const bool plain = HasPlainRows(expansion);
-    expansion.WithRule([&](auto rule) {
+    const int64_t first_local = visited_.first_of_frontier(adjacency.row_type);
+    const HopView& view = counted.view;
+    const bool plain = HasPlainRows(view);
+    view.WithRule([&](auto rule) {
       for (int64_t row = 0; !out.ids.empty();) {
-        const auto frontier = reached_.frontier(adjacency.row_type);
+        const auto frontier = visited_.frontier(adjacency.row_type);
         const auto [next, made] =
-            plain ? PickPlainRows(expansion, frontier, first_local,
+            plain ? PickPlainRows(view, frontier, first_local,
                                   counted.plain_rows.span(), row, kChunk, out)
-                  : PickRows(expansion, rule, frontier, first_local,
+                  : PickRows(view, rule, frontier, first_local,
                              counted.rows.span(), row, kChunk, out,
                              state_.offsets);
         const EdgeColumns chunk = out.subspan(0, made);
@@ -126,34 +126,33 @@ class CpuExpansion {
         if (plain) {
           ReadPlainNeighbors(adjacency.csr, chunk);
         } else {
-          ReadNeighbors(expansion.rows(), first_local, counted.rows.span(),
-                        chunk);
+          ReadNeighbors(view.rows(), first_local, counted.rows.span(), chunk);
         }
-        reached_.set(adjacency.neighbor_type).Relabel(lane_, chunk.neighbors);
+        visited_.set(adjacency.neighbor_type).Relabel(ctx_, chunk.neighbors);
         out = out.subspan(made, out.ids.size() - made);
         row = next;
-        lane_.CheckCancelled();
+        ctx_.CheckCancelled();
       }
     });
   }
 
   void Induce(int type) {
-    const Expansion expansion(plan_, request_, -1, type);
-    const Rows& rows = expansion.rows();
-    const auto codes = reached_.set(plan_.edges[type].row_type).codes();
-    const NodeSet& neighbors = reached_.set(plan_.edges[type].neighbor_type);
+    const HopView view(plan_, request_, -1, type);
+    const Rows& rows = view.rows();
+    const auto codes = visited_.set(plan_.edges[type].row_type).codes();
+    const NodeSet& neighbors = visited_.set(plan_.edges[type].neighbor_type);
     EdgeScratch found;
     int64_t count = 0;
     for (int64_t local = 0; local < codes.size(); ++local) {
-      const Row row = expansion.Open(codes[local]);
+      const Row row = view.Open(codes[local]);
       if (count + row.count > found.columns().ids.size()) {
         CheckBatchSize(count + row.count);
-        EdgeScratch larger(lane_, 2 * (count + row.count));
-        CopyColumns(lane_, found.columns().subspan(0, count), larger.columns());
+        EdgeScratch larger(ctx_, 2 * (count + row.count));
+        CopyColumns(ctx_, found.columns().subspan(0, count), larger.columns());
         found = std::move(larger);
       }
       const EdgeColumns out = found.columns();
-      const int64_t tree = expansion.TreeOf(codes[local]);
+      const int64_t tree = view.TreeOf(codes[local]);
       rows.ForEachEligible(row, [&](int64_t offset) {
         const int64_t at = rows.Position(row, offset);
         const int64_t neighbor = neighbors.Find(tree + rows.indices[at]);
@@ -164,39 +163,40 @@ class CpuExpansion {
       });
     }
     result_.edges[type].per_hop.clear();
-    CopyColumns(lane_, found.columns().subspan(0, count),
-                NewEdges(lane_, plan_, count, result_.edges[type]));
-    lane_.EndStage("induce");
+    CopyColumns(ctx_, found.columns().subspan(0, count),
+                NewEdges(ctx_, plan_, count, result_.edges[type]));
+    ctx_.EndStage("induce");
   }
 
-  Lane& lane_;
+  StreamContext& ctx_;
   const Plan& plan_;
   const Request& request_;
   CpuState& state_;
-  Reached reached_;
+  VisitedNodes visited_;
   std::vector<std::vector<EdgeScratch>> earlier_;  // By edge type, then hop.
   Subgraph result_;
 };
 
 }  // namespace
 
-EdgeColumns JoinHops(Lane& lane, const Plan& plan,
+EdgeColumns JoinHops(StreamContext& ctx, const Plan& plan,
                      const std::vector<EdgeScratch>& hops, int64_t more,
                      Subgraph::Edges& edges) {
   int64_t total = more;
   for (const EdgeScratch& hop : hops) total += hop.columns().ids.size();
   CheckBatchSize(total);
-  EdgeColumns rest = NewEdges(lane, plan, total, edges);
+  EdgeColumns rest = NewEdges(ctx, plan, total, edges);
   for (const EdgeScratch& hop : hops) {
     const EdgeColumns from = hop.columns();
-    CopyColumns(lane, from, rest);
+    CopyColumns(ctx, from, rest);
     rest = rest.subspan(from.ids.size(), rest.ids.size() - from.ids.size());
   }
   return rest;
 }
 
-Subgraph ExpandOnCpu(Lane& lane, const Plan& plan, const Request& request) {
-  return CpuExpansion(lane, plan, request).Run();
+Subgraph ExpandOnCpu(StreamContext& ctx, const Plan& plan,
+                     const Request& request) {
+  return CpuExpansion(ctx, plan, request).Run();
 }
 
 }  // namespace graph::detail

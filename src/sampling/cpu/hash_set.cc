@@ -60,8 +60,8 @@ uint32_t HashSet::Table::Tag(int64_t code) const {
   return (rest & ~local_mask) | kAtHome;
 }
 
-HashSet::HashSet(Lane& lane, int64_t limit)
-    : memory_(lane, "relabel table", EntriesFor(0)) {
+HashSet::HashSet(StreamContext& ctx, int64_t limit)
+    : memory_(ctx, "relabel table", EntriesFor(0)) {
   Forget(limit);
 }
 
@@ -123,11 +123,11 @@ void HashSet::RelabelBlock(Span<int64_t> codes) {
   size_ = next;
 }
 
-void HashSet::Relabel(Lane& lane, Span<int64_t> codes) {
+void HashSet::Relabel(StreamContext& ctx, Span<int64_t> codes) {
   for (int64_t begin = 0; begin < codes.size(); begin += kBlock) {
     const int64_t count = std::min(kBlock, codes.size() - begin);
-    Reserve(lane, count);
-    GrowFor(lane, size_ + count);
+    Reserve(ctx, count);
+    GrowFor(ctx, size_ + count);
     RelabelBlock(codes.subspan(begin, count));
   }
 }
@@ -145,14 +145,14 @@ void HashSet::Clear(int64_t entries) {
   std::ranges::fill(table_.entries, 0);
 }
 
-bool HashSet::GrowFor(Lane& lane, int64_t nodes) {
+bool HashSet::GrowFor(StreamContext& ctx, int64_t nodes) {
   const int64_t entries = EntriesFor(nodes);
   if (entries <= table_.entries.size()) return false;
   if (entries > memory_.size()) {
-    memory_ = Scratch<uint32_t>(lane, "relabel table", entries, Use::kLasting);
+    memory_ = Scratch<uint32_t>(ctx, "relabel table", entries, Use::kLasting);
   }
   Clear(entries);
-  Enter(lane, 0);
+  Enter(ctx, 0);
   return true;
 }
 
@@ -166,8 +166,8 @@ void HashSet::Forget(int64_t limit) {
   Clear(std::min(memory_.size(), EntriesFor(size_ + size_ / 4)));
 }
 
-void HashSet::Enter(Lane& lane, int64_t begin) {
-  if (GrowFor(lane, size_)) return;
+void HashSet::Enter(StreamContext& ctx, int64_t begin) {
+  if (GrowFor(ctx, size_)) return;
   const auto added = codes().subspan(begin, size_ - begin);
   ForEachPrefetched(
       added.size(),

@@ -14,9 +14,9 @@ namespace graph::detail {
 
 class HashSet final : public NodeSet {
  public:
-  HashSet(Lane& lane, int64_t limit);
+  HashSet(StreamContext& ctx, int64_t limit);
 
-  void Relabel(Lane& lane, Span<int64_t> codes) override;
+  void Relabel(StreamContext& ctx, Span<int64_t> codes) override;
   int64_t Find(int64_t code) const override;
 
  private:
@@ -38,11 +38,11 @@ class HashSet final : public NodeSet {
 
   bool Suits(int64_t limit) const override;
   void Forget(int64_t limit) override;
-  void Enter(Lane& lane, int64_t begin) override;
+  void Enter(StreamContext& ctx, int64_t begin) override;
 
   void Clear(int64_t entries);
   /// Returns whether it had to grow, and has entered the whole list again.
-  bool GrowFor(Lane& lane, int64_t nodes);
+  bool GrowFor(StreamContext& ctx, int64_t nodes);
   Place Probe(int64_t code) const;
   void RelabelBlock(Span<int64_t> codes);
 

@@ -5,23 +5,24 @@
 
 namespace graph::detail {
 
-void NodeSet::Reset(Lane& lane, std::unique_ptr<NodeSet>& set, int64_t limit) {
+void NodeSet::Reset(StreamContext& ctx, std::unique_ptr<NodeSet>& set,
+                    int64_t limit) {
   if (set && set->Suits(limit)) {
     set->Forget(limit);
     set->size_ = 0;
     set->list_ = set->own_list_.span();
   } else if (limit <= DenseSet::kMostCodes) {
-    set = std::make_unique<DenseSet>(lane, limit);
+    set = std::make_unique<DenseSet>(ctx, limit);
   } else {
-    set = std::make_unique<HashSet>(lane, limit);
+    set = std::make_unique<HashSet>(ctx, limit);
   }
 }
 
-void NodeSet::AddSeeds(Lane& lane, Span<const int64_t> seeds) {
-  Reserve(lane, seeds.size());
+void NodeSet::AddSeeds(StreamContext& ctx, Span<const int64_t> seeds) {
+  Reserve(ctx, seeds.size());
   std::ranges::copy(seeds, list_.subspan(size_, seeds.size()).begin());
   size_ += seeds.size();
-  Enter(lane, size_ - seeds.size());
+  Enter(ctx, size_ - seeds.size());
 }
 
 void NodeSet::MoveList(Span<int64_t> room) {
@@ -29,10 +30,10 @@ void NodeSet::MoveList(Span<int64_t> room) {
   list_ = room;
 }
 
-void NodeSet::Reserve(Lane& lane, int64_t more) {
+void NodeSet::Reserve(StreamContext& ctx, int64_t more) {
   if (size_ + more <= list_.size()) return;
   CheckBatchSize(size_ + more);
-  Scratch<int64_t> larger(lane, "node list",
+  Scratch<int64_t> larger(ctx, "node list",
                           std::min(2 * (size_ + more), kMostPerBatch),
                           Use::kLasting);
   MoveList(larger.span());

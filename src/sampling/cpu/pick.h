@@ -23,25 +23,25 @@ namespace graph::detail {
 }
 
 /// Opens the row of each node of `frontier`. Returns the number of picks.
-inline int64_t OpenRows(const Expansion expansion, Span<const int64_t> frontier,
+inline int64_t OpenRows(const HopView view, Span<const int64_t> frontier,
                         Span<Row> opened) {
   constexpr int64_t kAhead = 32;
   constexpr int64_t kIndexAhead = 4;
-  const Rows& rows = expansion.rows();
+  const Rows& rows = view.rows();
   const bool searches = !rows.by_time.empty() || rows.has_zeros;
   int64_t total = 0;
   for (int64_t i = 0; i < frontier.size(); ++i) {
     if (i + kAhead < frontier.size()) {
-      const int64_t later = expansion.NodeOf(frontier[i + kAhead]);
+      const int64_t later = view.NodeOf(frontier[i + kAhead]);
       __builtin_prefetch(&rows.indptr[later]);
       __builtin_prefetch(&rows.indptr[later + 1]);
     }
     if (searches && i + kIndexAhead < frontier.size()) {
-      const Row later = rows.Whole(expansion.NodeOf(frontier[i + kIndexAhead]));
+      const Row later = rows.Whole(view.NodeOf(frontier[i + kIndexAhead]));
       PrefetchIndex(rows.by_time, later.first, later.degree);
       if (rows.has_zeros) PrefetchIndex(rows.sums, later.first, later.degree);
     }
-    expansion.Open(frontier[i], opened[i]);
+    view.Open(frontier[i], opened[i]);
     total += opened[i].count;
   }
   return total;
@@ -71,14 +71,14 @@ inline constexpr int64_t kRowsWarmed = 16;
 /// leaves first + offset in `out.ids`, the row's local id in `out.rows`, and
 /// the code of its tree in `out.neighbors`.
 template <typename Rule>
-std::pair<int64_t, int64_t> PickRows(const Expansion expansion, const Rule rule,
+std::pair<int64_t, int64_t> PickRows(const HopView view, const Rule rule,
                                      Span<const int64_t> frontier,
                                      int64_t first_local,
                                      Span<const Row> opened, int64_t begin,
                                      int64_t enough, const EdgeColumns out,
                                      std::vector<uint32_t>& offsets) {
   constexpr int64_t kIndexAhead = 3;
-  const Rows& rows = expansion.rows();
+  const Rows& rows = view.rows();
   // What the next pass reads first for a pick: the time index, or the edge.
   const bool timed = !rows.by_time.empty();
   const bool has_ids = !timed && !rows.edge_ids.empty();
@@ -93,7 +93,7 @@ std::pair<int64_t, int64_t> PickRows(const Expansion expansion, const Rule rule,
     if (i % kRowsWarmed == 0) WarmPages(rows, opened, i + kRowsWarmed);
     const Row row = opened[i];
     if (row.count == 0) continue;
-    const int64_t tree = expansion.TreeOf(frontier[i]);
+    const int64_t tree = view.TreeOf(frontier[i]);
     const auto emit = [&](int64_t offset) {
       const int64_t slot = row.first + offset;
       __builtin_prefetch(timed ? rows.by_time.data() + slot
@@ -107,7 +107,7 @@ std::pair<int64_t, int64_t> PickRows(const Expansion expansion, const Rule rule,
       rows.ForEachEligible(row, emit);
       continue;
     }
-    const Key key = expansion.KeyOf(frontier[i]);
+    const Key key = view.KeyOf(frontier[i]);
     if (rule.IsDirect(row)) {
       for (int64_t pick = 0; pick < row.count; ++pick) {
         emit(rule.At(rows, row, key, pick));

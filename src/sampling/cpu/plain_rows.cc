@@ -107,15 +107,15 @@ void ReadIds(const Array& ids, Span<const int64_t> positions,
 
 }  // namespace
 
-bool HasPlainRows(const Expansion& expansion) {
-  return expansion.plain() && expansion.fanout() > 0 &&
-         expansion.fanout() <= UniformRule::kMostForFloyd && HasAvx2();
+bool HasPlainRows(const HopView& view) {
+  return view.plain() && view.fanout() > 0 &&
+         view.fanout() <= UniformRule::kMostForFloyd && HasAvx2();
 }
 
-int64_t OpenPlainRows(const Expansion& expansion, Span<const int64_t> frontier,
+int64_t OpenPlainRows(const HopView& view, Span<const int64_t> frontier,
                       Span<PlainRow> opened) {
-  const auto indptr = expansion.rows().indptr;
-  const int64_t fanout = expansion.fanout();
+  const auto indptr = view.rows().indptr;
+  const int64_t fanout = view.fanout();
   int64_t total = 0;
   ForEachPrefetched(
       frontier.size(),
@@ -132,14 +132,14 @@ int64_t OpenPlainRows(const Expansion& expansion, Span<const int64_t> frontier,
   return total;
 }
 
-std::pair<int64_t, int64_t> PickPlainRows(const Expansion& expansion,
+std::pair<int64_t, int64_t> PickPlainRows(const HopView& view,
                                           Span<const int64_t> frontier,
                                           int64_t first_local,
                                           Span<const PlainRow> opened,
                                           int64_t begin, int64_t enough,
                                           const EdgeColumns out) {
-  const Key key = expansion.key();
-  const auto fanout = static_cast<uint32_t>(expansion.fanout());
+  const Key key = view.key();
+  const auto fanout = static_cast<uint32_t>(view.fanout());
   int64_t last_nodes[kLanes] = {};
   PlainRow last_rows[kLanes] = {};
   int64_t made = 0;

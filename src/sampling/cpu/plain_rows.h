@@ -15,15 +15,15 @@ struct PlainRow {
 };
 
 /// Whether the hop is plain, and the processor has the instructions for it.
-bool HasPlainRows(const Expansion& expansion);
+bool HasPlainRows(const HopView& view);
 
 /// As OpenRows.
-int64_t OpenPlainRows(const Expansion& expansion, Span<const int64_t> frontier,
+int64_t OpenPlainRows(const HopView& view, Span<const int64_t> frontier,
                       Span<PlainRow> opened);
 
 /// As PickRows, but it leaves `out.neighbors` unset, and may scribble on `out`
 /// past the picks that it makes.
-std::pair<int64_t, int64_t> PickPlainRows(const Expansion& expansion,
+std::pair<int64_t, int64_t> PickPlainRows(const HopView& view,
                                           Span<const int64_t> frontier,
                                           int64_t first_local,
                                           Span<const PlainRow> opened,

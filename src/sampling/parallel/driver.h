@@ -9,19 +9,19 @@ namespace graph::detail {
 template <typename Executor>
 class ParallelDriver : public Driver {
  public:
-  Subgraph Expand(Lane& lane, const Plan& plan,
+  Subgraph Expand(StreamContext& ctx, const Plan& plan,
                   const Request& request) const override {
-    return ParallelExpansion<Executor>(lane, plan, request).Run();
+    return ParallelExpansion<Executor>(ctx, plan, request).Run();
   }
 
-  void AddReverses(Lane& lane, const Plan& plan,
+  void AddReverses(StreamContext& ctx, const Plan& plan,
                    Subgraph& subgraph) const override {
-    AddReverseEdges<Executor>(lane, plan, subgraph);
+    AddReverseEdges<Executor>(ctx, plan, subgraph);
   }
 
-  Array Walk(Lane& lane, const Plan& plan,
+  Array Walk(StreamContext& ctx, const Plan& plan,
              const Request& request) const override {
-    return RunWalks<Executor>(lane, plan, request);
+    return RunWalks<Executor>(ctx, plan, request);
   }
 };
 

@@ -12,16 +12,17 @@ namespace graph::detail {
 template <typename Executor>
 class ParallelExpansion {
  public:
-  ParallelExpansion(Lane& lane, const Plan& plan, const Request& request)
-      : lane_(lane),
+  ParallelExpansion(StreamContext& ctx, const Plan& plan,
+                    const Request& request)
+      : ctx_(ctx),
         plan_(plan),
         request_(request),
-        cells_(lane, "counts",
+        cells_(ctx, "counts",
                1 + plan.num_node_types() +
                    (2 * plan.num_hops() + 1) * plan.num_edge_types()),
         nodes_(plan.num_node_types()),
         pieces_(plan.num_edge_types()) {
-    FillBytes(lane, cells_.span(), 0);
+    FillBytes(ctx, cells_.span(), 0);
   }
 
   Subgraph Run() {
@@ -52,13 +53,13 @@ class ParallelExpansion {
       total += edges.per_hop.emplace_back(Known(piece.count));
     }
     CheckBatchSize(total);
-    const EdgeColumns all = NewEdges(lane_, plan_, total, edges);
+    const EdgeColumns all = NewEdges(ctx_, plan_, total, edges);
     int64_t done = 0;
     for (const Piece& piece : pieces_[type]) {
       const EdgeColumns from = piece.edges.columns();
       const EdgeColumns to = all.subspan(done, Known(piece.count));
       done += to.ids.size();
-      Executor::ForEach(lane_, "write edges", to.ids.size(),
+      Executor::ForEach(ctx_, "write edges", to.ids.size(),
                         [=] GRAPH_KERNEL(int64_t i) {
                           to.neighbors[i] = from.neighbors[i];
                           to.rows[i] = from.rows[i];
@@ -73,12 +74,12 @@ class ParallelExpansion {
       out.per_hop.push_back(Known(size) - total);
       total = Known(size);
     }
-    NewNodes(lane_, plan_, total, out);
+    NewNodes(ctx_, plan_, total, out);
     const auto codes = nodes_[type].set.codes.span();
     const auto ids = View(out.ids);
     const auto roots = View(out.roots);
     const NodeCodec codec(plan_, type);
-    Executor::ForEach(lane_, "write nodes", total, [=] GRAPH_KERNEL(int64_t i) {
+    Executor::ForEach(ctx_, "write nodes", total, [=] GRAPH_KERNEL(int64_t i) {
       ids[i] = codec.Node(codes[i]);
       if (!roots.empty()) roots[i] = codec.Root(codes[i]);
     });
@@ -106,11 +107,11 @@ class ParallelExpansion {
 
   Cell Zero() const { return cells_.span().data(); }
   Cell NewCell() { return cells_.span().subspan(++last_cell_, 1).data(); }
-  void ReadCounts() { counts_ = Download(lane_, cells_.span()); }
+  void ReadCounts() { counts_ = Download(ctx_, cells_.span()); }
   int64_t Known(Cell cell) const { return counts_[cell - Zero()]; }
 
   int64_t& CapacityOf(int type) {
-    auto& capacities = lane_.state<Capacities>().by_type;
+    auto& capacities = ctx_.state<Capacities>().by_type;
     capacities.resize(plan_.num_node_types());
     return capacities[type];
   }
@@ -120,8 +121,8 @@ class ParallelExpansion {
       const auto seeds = View(request_.codes[type]);
       Nodes& nodes = nodes_[type];
       nodes.set.size = NewCell();
-      nodes.set.Reserve(lane_, std::max(seeds.size(), CapacityOf(type)));
-      nodes.set.Enter(lane_, seeds, nullptr);
+      nodes.set.Reserve(ctx_, std::max(seeds.size(), CapacityOf(type)));
+      nodes.set.Enter(ctx_, seeds, nullptr);
       nodes.set.bound = CapacityOf(type) = seeds.size();
       nodes.frontier = {Zero(), nodes.set.size, seeds.size()};
       nodes.sizes.push_back(nodes.set.size);
@@ -160,13 +161,13 @@ class ParallelExpansion {
 
   Picks Count(int hop, int type) {
     const Nodes& nodes = nodes_[plan_.edges[type].row_type];
-    ParallelPicks<Executor> picks{Expansion(plan_, request_, hop, type),
+    ParallelPicks<Executor> picks{HopView(plan_, request_, hop, type),
                                   nodes.frontier};
-    if (picks.expansion.fanout() == 0 || nodes.frontier.bound == 0 ||
+    if (picks.view.fanout() == 0 || nodes.frontier.bound == 0 ||
         plan_.graph.num_edges(type) == 0) {
       return std::nullopt;
     }
-    picks.Count(lane_, nodes.set.codes.span());
+    picks.Count(ctx_, nodes.set.codes.span());
     return picks;
   }
 
@@ -175,19 +176,19 @@ class ParallelExpansion {
     std::vector<int64_t> bounds;
     int64_t total = 0;
     for (const Picks& some : picks) {
-      const int64_t fanout = some ? some->expansion.fanout() : 0;
+      const int64_t fanout = some ? some->view.fanout() : 0;
       bounds.push_back(some ? fanout * some->frontier.bound : 0);
       total +=
           fanout < 0 ? kMostUncounted : std::min(bounds.back(), kMostUncounted);
     }
     if (total < kMostUncounted) return bounds;
-    const Scratch<int64_t> exact(lane_, "counts", std::ssize(picks));
-    FillBytes(lane_, exact.span(), 0);
+    const Scratch<int64_t> exact(ctx_, "counts", std::ssize(picks));
+    FillBytes(ctx_, exact.span(), 0);
     for (int64_t type = 0; type < exact.size(); ++type) {
       if (!picks[type]) continue;
-      CopyItems(lane_, picks[type]->total(), exact.span().subspan(type, 1));
+      CopyItems(ctx_, picks[type]->total(), exact.span().subspan(type, 1));
     }
-    return Download(lane_, exact.span());
+    return Download(ctx_, exact.span());
   }
 
   void Grow(int type, int64_t added) {
@@ -198,7 +199,7 @@ class ParallelExpansion {
         std::min(set.bound + added, trees * plan_.graph.num_nodes(type) +
                                         request_.codes[type].rows());
     CheckBatchSize(bound);
-    set.Reserve(lane_, bound);
+    set.Reserve(ctx_, bound);
     set.bound = CapacityOf(type) = bound;
   }
 
@@ -206,14 +207,14 @@ class ParallelExpansion {
     const auto codes = nodes_[plan_.edges[type].row_type].set.codes.span();
     ParallelNodeSet<Executor>& set =
         nodes_[plan_.edges[type].neighbor_type].set;
-    Piece piece{EdgeScratch(lane_, bound), NewCell()};
+    Piece piece{EdgeScratch(ctx_, bound), NewCell()};
     const EdgeColumns out = piece.edges.columns();
-    const Scratch<int64_t> slots(lane_, "table slots", bound);
-    picks.expansion.WithRule([&](auto rule) {
-      picks.Pick(lane_, rule, codes, set.table(), set.size, out, slots.span(),
+    const Scratch<int64_t> slots(ctx_, "table slots", bound);
+    picks.view.WithRule([&](auto rule) {
+      picks.Pick(ctx_, rule, codes, set.table(), set.size, out, slots.span(),
                  piece.count);
     });
-    set.Relabel(lane_, slots.span(), piece.count, out.neighbors, NewCell());
+    set.Relabel(ctx_, slots.span(), piece.count, out.neighbors, NewCell());
     return piece;
   }
 
@@ -223,22 +224,22 @@ class ParallelExpansion {
     std::vector<Cell> counts;
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       const auto& rows = nodes_[plan_.edges[type].row_type].set;
-      induced.push_back({Expansion(plan_, request_, -1, type),
+      induced.push_back({HopView(plan_, request_, -1, type),
                          rows.codes.span().subspan(0, rows.bound), rows.size,
                          nodes_[plan_.edges[type].neighbor_type].set.table()});
       starts.push_back(
-          induced.back().Count(lane_, counts.emplace_back(NewCell())));
+          induced.back().Count(ctx_, counts.emplace_back(NewCell())));
     }
     ReadCounts();
     for (int type = 0; type < plan_.num_edge_types(); ++type) {
       CheckBatchSize(Known(counts[type]));
       induced[type].Write(
-          lane_, starts[type].span(),
-          NewEdges(lane_, plan_, Known(counts[type]), result.edges[type]));
+          ctx_, starts[type].span(),
+          NewEdges(ctx_, plan_, Known(counts[type]), result.edges[type]));
     }
   }
 
-  Lane& lane_;
+  StreamContext& ctx_;
   const Plan& plan_;
   const Request& request_;
   Scratch<int64_t> cells_;  // The first stays zero.

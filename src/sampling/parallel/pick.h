@@ -17,7 +17,7 @@ struct ParallelFrontier {
 /// One hop over one edge type.
 template <typename Executor>
 struct ParallelPicks {
-  Expansion expansion;
+  HopView view;
   ParallelFrontier frontier;
   Scratch<Row> rows = {};
   Scratch<int64_t> starts = {};  ///< Of each row's picks, then their number.
@@ -27,37 +27,37 @@ struct ParallelPicks {
     return starts.span().subspan(frontier.bound, 1);
   }
 
-  void Count(Lane& lane, Span<const int64_t> codes) {
-    rows = Scratch<Row>(lane, "rows", frontier.bound);
-    starts = Scratch<int64_t>(lane, "row starts", frontier.bound + 1);
+  void Count(StreamContext& ctx, Span<const int64_t> codes) {
+    rows = Scratch<Row>(ctx, "rows", frontier.bound);
+    starts = Scratch<int64_t>(ctx, "row starts", frontier.bound + 1);
     const auto opened = rows.span();
     const auto counts = starts.span();
-    const Expansion hop = expansion;
+    const HopView hop = view;
     const ParallelFrontier nodes = frontier;
-    Executor::ForEach(lane, "count picks", counts.size(),
+    Executor::ForEach(ctx, "count picks", counts.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         counts[i] = 0;
                         if (*nodes.begin + i >= *nodes.end) return;
                         opened[i] = hop.Open(codes[*nodes.begin + i]);
                         counts[i] = opened[i].count;
                       });
-    Executor::ExclusiveSum(lane, counts);
+    Executor::ExclusiveSum(ctx, counts);
   }
 
   /// Fills `out.rows` and `out.ids`, and `slots` with the entries of `table`
   /// that the picks have bid for. Copies the number of picks to `count`.
   template <typename Rule>
-  void Pick(Lane& lane, Rule rule, Span<const int64_t> codes, NodeTable table,
-            const int64_t* known, EdgeColumns out, Span<int64_t> slots,
-            Cell count) const {
+  void Pick(StreamContext& ctx, Rule rule, Span<const int64_t> codes,
+            NodeTable table, const int64_t* known, EdgeColumns out,
+            Span<int64_t> slots, Cell count) const {
     const Span<const Row> opened = rows.span();
     const Span<const int64_t> first_picks = starts.span();
-    const Expansion hop = expansion;
+    const HopView hop = view;
     const ParallelFrontier nodes = frontier;
-    const Scratch<uint32_t> offset_memory(lane, "offsets", slots.size());
+    const Scratch<uint32_t> offset_memory(ctx, "offsets", slots.size());
     const auto offsets = offset_memory.span();
     Executor::ForEach(
-        lane, "pick by row", nodes.bound, [=] GRAPH_KERNEL(int64_t i) {
+        ctx, "pick by row", nodes.bound, [=] GRAPH_KERNEL(int64_t i) {
           if (i == 0) *count = first_picks[nodes.bound];
           if (first_picks[i + 1] == first_picks[i]) return;
           const Row row = opened[i];
@@ -66,7 +66,7 @@ struct ParallelPicks {
                     offsets.subspan(first_picks[i], row.count));
         });
     Executor::ForEach(
-        lane, "read picks", slots.size(), [=] GRAPH_KERNEL(int64_t pick) {
+        ctx, "read picks", slots.size(), [=] GRAPH_KERNEL(int64_t pick) {
           if (pick >= *count) return;
           const int64_t i = CountBelow(first_picks, pick + 1) - 1;
           const int64_t nth = pick - first_picks[i];
@@ -90,7 +90,7 @@ struct ParallelPicks {
 /// counts them, and after a scan another writes them.
 template <typename Executor>
 struct InducedEdges {
-  Expansion expansion;
+  HopView view;
   Span<const int64_t> codes;
   const int64_t* num_codes;
   NodeTable table;
@@ -98,9 +98,9 @@ struct InducedEdges {
   template <typename Visit>
   GRAPH_HOST_DEVICE void ForEachIn(int64_t local, Visit visit) const {
     if (local >= *num_codes) return;
-    const Rows& rows = expansion.rows();
-    const Row row = expansion.Open(codes[local]);
-    const int64_t tree = expansion.TreeOf(codes[local]);
+    const Rows& rows = view.rows();
+    const Row row = view.Open(codes[local]);
+    const int64_t tree = view.TreeOf(codes[local]);
     rows.ForEachEligible(row, [&](int64_t offset) {
       const int64_t at = rows.Position(row, offset);
       const int64_t neighbor = table.Find(tree + rows.indices[at]);
@@ -109,30 +109,31 @@ struct InducedEdges {
   }
 
   /// Returns the start of each row's edges, and copies their number to `count`.
-  Scratch<int64_t> Count(Lane& lane, Cell count) const {
-    Scratch<int64_t> memory(lane, "row starts", codes.size() + 1);
+  Scratch<int64_t> Count(StreamContext& ctx, Cell count) const {
+    Scratch<int64_t> memory(ctx, "row starts", codes.size() + 1);
     const auto starts = memory.span();
     const InducedEdges self = *this;
     Executor::ForEach(
-        lane, "count induced", starts.size(), [=] GRAPH_KERNEL(int64_t local) {
+        ctx, "count induced", starts.size(), [=] GRAPH_KERNEL(int64_t local) {
           int64_t found = 0;
           self.ForEachIn(local, [&](int64_t, int64_t) { ++found; });
           starts[local] = found;
         });
-    Executor::ExclusiveSum(lane, starts);
-    CopyItems(lane, starts.subspan(codes.size(), 1), {count, 1});
+    Executor::ExclusiveSum(ctx, starts);
+    CopyItems(ctx, starts.subspan(codes.size(), 1), {count, 1});
     return memory;
   }
 
-  void Write(Lane& lane, Span<const int64_t> starts, EdgeColumns out) const {
+  void Write(StreamContext& ctx, Span<const int64_t> starts,
+             EdgeColumns out) const {
     const InducedEdges self = *this;
     Executor::ForEach(
-        lane, "write induced", codes.size(), [=] GRAPH_KERNEL(int64_t local) {
+        ctx, "write induced", codes.size(), [=] GRAPH_KERNEL(int64_t local) {
           int64_t next = starts[local];
           self.ForEachIn(local, [&](int64_t neighbor, int64_t at) {
             out.neighbors[next] = neighbor;
             out.rows[next] = local;
-            out.ids[next++] = self.expansion.rows().edge_ids.OrPosition(at);
+            out.ids[next++] = self.view.rows().edge_ids.OrPosition(at);
           });
         });
   }

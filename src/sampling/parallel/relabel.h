@@ -66,23 +66,24 @@ struct ParallelNodeSet {
   NodeTable table() const { return {entries.span()}; }
 
   /// Makes room for `capacity` nodes in all.
-  void Reserve(Lane& lane, int64_t capacity) {
+  void Reserve(StreamContext& ctx, int64_t capacity) {
     if (capacity <= codes.size() && entries.size() > 0) return;
     const Scratch<int64_t> old =
-        std::exchange(codes, Scratch<int64_t>(lane, "node list", capacity));
-    entries = Scratch<NodeTable::Entry>(lane, "relabel table",
+        std::exchange(codes, Scratch<int64_t>(ctx, "node list", capacity));
+    entries = Scratch<NodeTable::Entry>(ctx, "relabel table",
                                         capacity + capacity / 2 + 1);
-    FillBytes(lane, entries.span(), 0xFF);
-    Enter(lane, old.span().subspan(0, bound), size);
+    FillBytes(ctx, entries.span(), 0xFF);
+    Enter(ctx, old.span().subspan(0, bound), size);
   }
 
   /// Makes the first `*count` of `from` the first nodes, repeated or not.
   /// A null `count` means all of them, and sets *size.
-  void Enter(Lane& lane, Span<const int64_t> from, const int64_t* count) {
+  void Enter(StreamContext& ctx, Span<const int64_t> from,
+             const int64_t* count) {
     const NodeTable into = table();
     const auto list = codes.span();
     const Cell total = size;
-    Executor::ForEach(lane, "enter nodes", from.size(),
+    Executor::ForEach(ctx, "enter nodes", from.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         if (count != nullptr && i >= *count) return;
                         if (count == nullptr && i == 0) *total = from.size();
@@ -93,26 +94,26 @@ struct ParallelNodeSet {
 
   /// The first `*count` of `slots` are entries that were bid for. Sets `locals`
   /// to their local ids, appends the new nodes, and leaves the size in `grown`.
-  void Relabel(Lane& lane, Span<const int64_t> slots, const int64_t* count,
-               Span<int64_t> locals, Cell grown) {
+  void Relabel(StreamContext& ctx, Span<const int64_t> slots,
+               const int64_t* count, Span<int64_t> locals, Cell grown) {
     const NodeTable nodes = table();
     const auto list = codes.span();
     const int64_t* known = std::exchange(size, grown);
-    const Scratch<int64_t> rank_memory(lane, "ranks", slots.size() + 1);
+    const Scratch<int64_t> rank_memory(ctx, "ranks", slots.size() + 1);
     const auto ranks = rank_memory.span();
     Executor::ForEach(
-        lane, "flag winners", ranks.size(), [=] GRAPH_KERNEL(int64_t i) {
+        ctx, "flag winners", ranks.size(), [=] GRAPH_KERNEL(int64_t i) {
           ranks[i] = i < *count && nodes.LocalAt(slots[i]) == *known + i;
         });
-    Executor::ExclusiveSum(lane, ranks);
+    Executor::ExclusiveSum(ctx, ranks);
     Executor::ForEach(
-        lane, "write local ids", ranks.size(), [=] GRAPH_KERNEL(int64_t i) {
+        ctx, "write local ids", ranks.size(), [=] GRAPH_KERNEL(int64_t i) {
           if (i == *count) *grown = *known + ranks[i];
           if (i >= *count) return;
           const int64_t bid = nodes.LocalAt(slots[i]);
           locals[i] = bid < *known ? bid : *known + ranks[bid - *known];
         });
-    Executor::ForEach(lane, "append winners", slots.size(),
+    Executor::ForEach(ctx, "append winners", slots.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         if (ranks[i + 1] == ranks[i]) return;
                         NodeTable::Entry& entry = nodes.entries[slots[i]];

@@ -34,13 +34,13 @@ class ClusterSource : public Source {
         count_ = std::max(count_, cluster + 1);
       }
     }
-    Lane lane;
+    StreamContext ctx;
     for (const Array& clusters : copies) {
       const Array nodes =
-          NewIds(lane, "members", clusters.rows(), Use::kLasting);
+          NewIds(ctx, "members", clusters.rows(), Use::kLasting);
       std::iota(View(nodes).begin(), View(nodes).end(), 0);
       members_.push_back(
-          CooToCsr(lane, {count_, nodes.rows(), clusters, nodes}));
+          CooToCsr(ctx, {count_, nodes.rows(), clusters, nodes}));
       members_.back().edge_ids = {};
     }
   }

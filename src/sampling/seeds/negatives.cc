@@ -96,9 +96,9 @@ NegativeSampler::NegativeSampler(const Graph& graph, const LinkGroup& group,
       dst_weights_("dst_weight", group.dst_weights,
                    graph.num_nodes(dst_type_)) {
   if (!strict) return;
-  Lane lane;
+  StreamContext ctx;
   Csr links = CooToCsr(
-      lane, {dst_weights_.size(), src_weights_.size(), group.dst, group.src});
+      ctx, {dst_weights_.size(), src_weights_.size(), group.dst, group.src});
   links.edge_ids = {};
   true_edges_ = {links};
   if (GraphPart::IsWhole(graph))

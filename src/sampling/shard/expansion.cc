@@ -10,16 +10,16 @@ using NodeSets = std::vector<std::unique_ptr<NodeSet>>;
 
 }  // namespace
 
-ShardExpansion::ShardExpansion(Lane& lane, const Shard& shard, const Plan& plan,
-                               Seeds seeds, BatchKey key,
+ShardExpansion::ShardExpansion(StreamContext& ctx, const Shard& shard,
+                               const Plan& plan, Seeds seeds, BatchKey key,
                                std::vector<bool> locate)
-    : lane_(lane),
+    : ctx_(ctx),
       shard_(shard),
       plan_(plan),
       excluded_(std::exchange(seeds.excluded, {})),
       locate_(std::move(locate)),
       request_(MakeRequest(plan, seeds, key)),
-      reached_(lane, plan, request_, lane.state<NodeSets>()),
+      visited_(ctx, plan, request_, ctx.state<NodeSets>()),
       owners_(plan.num_node_types()),
       edges_(plan.num_edge_types()) {}
 
@@ -46,7 +46,7 @@ void ShardExpansion::Ask(std::vector<Message>& questions) {
 }
 
 void ShardExpansion::AskOfNodes(int type, std::vector<Message>& questions) {
-  const auto frontier = reached_.frontier(type);
+  const auto frontier = visited_.frontier(type);
   const NodeCodec codec(plan_, type);
   const Ids places = shard_.places(type);
   std::vector<int>& owners = owners_[type];
@@ -67,9 +67,9 @@ void ShardExpansion::Hear(std::vector<MessageReader>& answers) {
   for (int type = 0; type < plan_.num_edge_types(); ++type) {
     HearOfEdges(type, answers);
   }
-  reached_.Advance();
+  visited_.Advance();
   ++hop_;
-  lane_.EndStage("relabel");
+  ctx_.EndStage("relabel");
 }
 
 void ShardExpansion::HearOfEdges(int type,
@@ -86,8 +86,8 @@ void ShardExpansion::HearOfEdges(int type,
   }
   const Adjacency& adjacency = plan_.edges[type];
   Edges& edges = edges_[type];
-  const EdgeColumns out = edges.hops.emplace_back(lane_, total).columns();
-  int64_t local = reached_.first_of_frontier(adjacency.row_type);
+  const EdgeColumns out = edges.hops.emplace_back(ctx_, total).columns();
+  int64_t local = visited_.first_of_frontier(adjacency.row_type);
   int64_t made = 0;
   for (const int owner : owners_[adjacency.row_type]) {
     Picks& from = picks[owner];
@@ -104,17 +104,17 @@ void ShardExpansion::HearOfEdges(int type,
     }
     ++local;
   }
-  reached_.set(adjacency.neighbor_type).Relabel(lane_, out.neighbors);
+  visited_.set(adjacency.neighbor_type).Relabel(ctx_, out.neighbors);
   edges.per_hop.push_back(total);
 }
 
 Subgraph ShardExpansion::Finish() {
   Subgraph subgraph;
-  subgraph.nodes = std::move(reached_).Finish();
+  subgraph.nodes = std::move(visited_).Finish();
   for (Edges& edges : edges_) {
     Subgraph::Edges& result = subgraph.edges.emplace_back();
     result.per_hop = std::move(edges.per_hop);
-    JoinHops(lane_, plan_, std::exchange(edges.hops, {}), 0, result);
+    JoinHops(ctx_, plan_, std::exchange(edges.hops, {}), 0, result);
   }
   return subgraph;
 }

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "sampling/cpu/reached.h"
+#include "sampling/cpu/visited_nodes.h"
 #include "sampling/shard/message.h"
 #include "sampling/shard/shard.h"
 
@@ -17,8 +17,8 @@ class ShardExpansion {
  public:
   /// `plan` is made for the shard's graph. `locate` names the edge types whose
   /// places are wanted.
-  ShardExpansion(Lane& lane, const Shard& shard, const Plan& plan, Seeds seeds,
-                 BatchKey key, std::vector<bool> locate);
+  ShardExpansion(StreamContext& ctx, const Shard& shard, const Plan& plan,
+                 Seeds seeds, BatchKey key, std::vector<bool> locate);
 
   int hops_left() const { return plan_.num_hops() - hop_; }
   void Ask(std::vector<Message>& questions);
@@ -39,20 +39,20 @@ class ShardExpansion {
   void AskOfNodes(int type, std::vector<Message>& questions);
   void HearOfEdges(int type, std::vector<MessageReader>& answers);
 
-  Lane& lane_;
+  StreamContext& ctx_;
   const Shard& shard_;
   const Plan& plan_;
   const std::vector<ExcludedEdge> excluded_;
   const std::vector<bool> locate_;
   const Request request_;
-  Reached reached_;
+  VisitedNodes visited_;
   int hop_ = 0;
   std::vector<std::vector<int>> owners_;  // Of the frontier, by node type.
   std::vector<Edges> edges_;
 };
 
 /// The owner's side.
-void AnswerHop(Lane& lane, const Shard& shard, const Plan& plan,
+void AnswerHop(StreamContext& ctx, const Shard& shard, const Plan& plan,
                MessageReader& question, Message& answer);
 
 }  // namespace graph::detail

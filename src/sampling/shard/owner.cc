@@ -62,15 +62,15 @@ EdgeColumns ColumnsOf(const Array& picks) {
 }
 
 // Returns the picks as the three rows of EdgeColumns, by position in `csr`.
-Array Pick(Lane& lane, const Expansion& expansion, const Asked& asked,
+Array Pick(StreamContext& ctx, const HopView& view, const Asked& asked,
            const Csr& csr, std::vector<int64_t>& counts) {
   const auto columns = [&](int64_t count) {
-    return NewArray(lane, "picks", {DType::kInt64, 3, count}, Use::kScratch);
+    return NewArray(ctx, "picks", {DType::kInt64, 3, count}, Use::kScratch);
   };
   counts.assign(asked.codes.size(), 0);
-  if (expansion.fanout() == 0) return columns(0);
-  const Scratch<Row> rows(lane, "rows", asked.codes.size());
-  const int64_t total = OpenRows(expansion, SpanOf(asked.held), rows.span());
+  if (view.fanout() == 0) return columns(0);
+  const Scratch<Row> rows(ctx, "rows", asked.codes.size());
+  const int64_t total = OpenRows(view, SpanOf(asked.held), rows.span());
   CheckBatchSize(total);
   RequireHostMemory(static_cast<double>(total) * kBytesPerPick, "the batch");
   for (int64_t i = 0; i < rows.size(); ++i) counts[i] = rows.span()[i].count;
@@ -78,14 +78,13 @@ Array Pick(Lane& lane, const Expansion& expansion, const Asked& asked,
   Array picks = columns(total);
   EdgeColumns out = ColumnsOf(picks);
   std::vector<uint32_t> offsets;
-  expansion.WithRule([&](auto rule) {
+  view.WithRule([&](auto rule) {
     for (int64_t row = 0; !out.ids.empty();) {
-      const auto [next, made] =
-          PickRows(expansion, rule, asked.codes, 0, rows.span(), row, kChunk,
-                   out, offsets);
+      const auto [next, made] = PickRows(
+          view, rule, asked.codes, 0, rows.span(), row, kChunk, out, offsets);
       const EdgeColumns chunk = out.subspan(0, made);
       ReadAhead(csr.indices, chunk.ids);
-      ReadNeighbors(expansion.rows(), 0, rows.span(), chunk);
+      ReadNeighbors(view.rows(), 0, rows.span(), chunk);
       out = out.subspan(made, out.ids.size() - made);
       row = next;
     }
@@ -95,7 +94,7 @@ Array Pick(Lane& lane, const Expansion& expansion, const Asked& asked,
 
 }  // namespace
 
-void AnswerHop(Lane& lane, const Shard& shard, const Plan& plan,
+void AnswerHop(StreamContext& ctx, const Shard& shard, const Plan& plan,
                MessageReader& question, Message& answer) {
   Request request{{static_cast<uint64_t>(question.Take()), question.Take(),
                    question.Take()}};
@@ -114,15 +113,14 @@ void AnswerHop(Lane& lane, const Shard& shard, const Plan& plan,
 
   std::vector<int64_t> counts;
   for (int type = 0; type < plan.num_edge_types(); ++type) {
-    const Expansion expansion(plan, request, hop, type);
+    const HopView view(plan, request, hop, type);
     const Asked& asked = nodes[plan.edges[type].row_type];
-    const Array picks =
-        Pick(lane, expansion, asked, plan.edges[type].csr, counts);
+    const Array picks = Pick(ctx, view, asked, plan.edges[type].csr, counts);
     const auto [neighbors, ids, positions] = ColumnsOf(picks);
     const Shard::EdgeIds id_of = shard.edge_ids(type);
     int64_t next = 0;
     for (size_t i = 0; i < counts.size(); ++i) {
-      const int64_t row = expansion.NodeOf(asked.held[i]);
+      const int64_t row = view.NodeOf(asked.held[i]);
       for (const int64_t end = next + counts[i]; next < end; ++next) {
         ids[next] = id_of(row, positions[next]);
       }
@@ -132,7 +130,7 @@ void AnswerHop(Lane& lane, const Shard& shard, const Plan& plan,
     answer.Attach(picks.Row(1));
     answer.Attach(locate[type] != 0 ? picks.Row(2) : Array());
   }
-  lane.EndStage("pick");
+  ctx.EndStage("pick");
 }
 
 }  // namespace graph::detail

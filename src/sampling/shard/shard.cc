@@ -35,7 +35,7 @@ Graph Shard::MakeGraph() {
     Csr& csr = relations.emplace_back(some.relation).in_edges;
     csr.num_rows = num_own_.at(some.relation.dst_type);
     const Array& ids = some.first_ids ? some.first_ids : some.ids;
-    CheckIdVector(Lane(), "edge ids", ids);
+    CheckIdVector(StreamContext(), "edge ids", ids);
     RequireSound(
         !csr.edge_ids &&
             ids.rows() == (some.first_ids ? csr.num_rows : csr.indices.rows()),
@@ -46,7 +46,7 @@ Graph Shard::MakeGraph() {
 }
 
 int64_t Shard::CountOwn(const Array& places) const {
-  CheckIdVector(Lane(), "places", places);
+  CheckIdVector(StreamContext(), "places", places);
   const Ids packed(places);
   int64_t count = 0;
   int64_t last_row = -1;

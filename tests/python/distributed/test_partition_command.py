@@ -6,7 +6,7 @@ import pytest
 from distributed_cases import make_graph
 from graphloader._cli import main
 from graphloader._distributed import partition as partitioning
-from graphloader._store.reader import open_store
+from graphloader._graph.opening import open_store
 from ranks import error_of
 
 OWNERS = [node % 5 == 0 for node in range(125)]

@@ -198,12 +198,12 @@ def test_a_partition_of_version_1_opens(ranks_of):
     assert_dealt(ranks_of(2)(fixture_batches), plain(whole))
 
 
-def on_card(folder):
+def on_gpu(folder):
     batch = next(iter(case_loader("links", folder, device="cuda", **SHARDED)))
     return batch.edge_label_index.is_cuda and batch.ndata["x"].is_cuda, plain(batch)
 
 
 @pytest.mark.gpu
-def test_batches_reach_a_card(ranks_of, shards):
+def test_batches_reach_a_gpu(ranks_of, shards):
     want = [(True, batch) for batch in plain(case_loader("links"))[:2]]
-    assert ranks_of(2)(on_card, shards("plain", 2)) == want
+    assert ranks_of(2)(on_gpu, shards("plain", 2)) == want

@@ -6,7 +6,7 @@ import graphloader as gl
 import numpy as np
 import pytest
 from files_support import pairs, write
-from graphloader._files import csc, lines
+from graphloader._io.files import csc, lines
 
 
 @pytest.fixture(autouse=True)

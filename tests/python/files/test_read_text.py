@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 import torch
 from files_support import pairs, write
-from graphloader._files import lines
+from graphloader._io.files import lines
 
 EDGES = [(10, 20), (20, 35), (35, 10), (10, 35)]
 
@@ -245,7 +245,7 @@ def test_columns_are_chosen_by_name_or_position(tmp_path):
 
 def test_other_columns_become_edge_data(tmp_path):
     content = """src,dst,count,weight,at,ok,kind
-1,2,3,0.5,2024-01-02 03:04:05,True,"card,
+1,2,3,0.5,2024-01-02 03:04:05,True,"GPU,
 declined"
 2,3,4,NA,2024-01-03,false,cash
 """
@@ -255,7 +255,7 @@ declined"
     assert graph.edata["at"].tolist() == [1704164645 * 10**9, 1704240000 * 10**9]
     assert graph.edata["ok"].tolist() == [True, False]
     assert graph.categories["edata", "kind"][graph.edata["kind"]].tolist() == [
-        "card,\ndeclined",
+        "GPU,\ndeclined",
         "cash",
     ]
 

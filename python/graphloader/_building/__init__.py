@@ -1,0 +1,1 @@
+"""Builds the batches of a graph that this process has whole."""

@@ -1,0 +1,69 @@
+"""A loader's checked arguments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from .. import _core
+from .._base.native import ALLOCATOR, native_device
+from .._graph.graph import Graph
+from .._sampling.samplers import NeighborSampler, WalkSampler
+from .._sampling.seeds import Seeds
+from .placement import PLACES, Placement
+from .settings import describe
+
+
+@dataclass(frozen=True)
+class LoaderConfig:
+    graph: Graph
+    seeds: Seeds
+    sampler: NeighborSampler | WalkSampler
+    batch_size: int
+    shuffle: bool
+    drop_last: bool
+    has_batch_sampler: bool
+    device: torch.device
+    num_workers: int
+    seed: int
+    node_features: Any
+    edge_features: Any
+    widen: tuple[str, ...]
+    edge_ids: bool
+    #: Zero leaves it to the builder.
+    prefetch: int
+    placement: Placement
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """What the order and the picks depend on, apart from the seed and the tables' values."""
+        order: dict[str, Any] = (
+            {"batch_sampler": True}
+            if self.has_batch_sampler
+            else {name: getattr(self, name) for name in ("batch_size", "shuffle", "drop_last")}
+        )
+        return {
+            **describe("graph", self.graph._settings()),
+            "seeds": type(self.seeds).__name__,
+            **describe("seeds", self.seeds._settings()),
+            "sampler": type(self.sampler).__name__,
+            **describe("sampler", self.sampler._settings()),
+            **order,
+        }
+
+    def native_options(self) -> Any:
+        return _core.LoaderOptions(
+            self.batch_size,
+            self.shuffle,
+            self.drop_last,
+            self.seed,
+            self.num_workers,
+            self.prefetch,
+            native_device(self.device),
+            ALLOCATOR,
+            PLACES[self.placement.topology],
+            self.placement.cache_bytes,
+            _core.CacheFill.__members__[self.placement.cache_fill],
+            self.edge_ids,
+        )

@@ -1,0 +1,5 @@
+"""The `graphloader` command."""
+
+from .arguments import main
+
+__all__ = ["main"]

@@ -1,0 +1,266 @@
+"""What each command of the command line does. Each returns its report as plain data."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from .._base.info import info as installation
+from .._distributed import layout
+from .._distributed.partition import MOST_RANKS, write_partition
+from .._graph.graph import Graph
+from .._graph.opening import open_store
+from .._graph.tables import Tables
+from .._loader.loader import DataLoader
+from .._sampling.samplers import NeighborSampler
+from .._store import manifest
+from .._store.texts import Texts
+
+if TYPE_CHECKING:
+    from .._io.files.draft import Draft
+    from .._io.files.work import Progress, Work
+
+Report = dict[str, Any]
+
+_EDGE_OPTIONS = ("src", "dst", "columns", "ids", "num_nodes", "undirected", "edge_type")
+_TEXT_OPTIONS = (
+    "delimiter",
+    "header",
+    "skip_rows",
+    "comment",
+    "encoding",
+    "decimal",
+    "time_format",
+)
+_OGB_OPTIONS = ("split", "undirected")
+_WARM_UP_BATCHES = 3
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def with_flags(message: str) -> str:
+    """Rewrites the keyword arguments that a message suggests as the flags that set them."""
+    message = re.sub(r"(?<= )(header|undirected)=False", r"--no-\1", message)
+    message = re.sub(r"(?<= )(header|undirected)=True", r"--\1", message)
+    names = "|".join((*_EDGE_OPTIONS, *_TEXT_OPTIONS, "split", "fill"))
+    return re.sub(rf"(?<![^ ])({names})=", lambda match: _flag(match[1]) + " ", message)
+
+
+def _given(args: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def _kind(source: str | None) -> str:
+    if source is None:
+        return "installation"
+    path = Path(source)
+    if not path.is_dir():
+        return "file"
+    is_ogb = (path / "raw").is_dir() or path.resolve().name == "raw"
+    return "OGB folder" if is_ogb and not (path / manifest.NAME).exists() else "store"
+
+
+def misuse(args: Namespace) -> str | None:
+    """Names a flag that would have no effect."""
+    kind = _kind(args.source)
+    allowed = {"file": _EDGE_OPTIONS + _TEXT_OPTIONS, "OGB folder": _OGB_OPTIONS}.get(kind, ())
+    for name in _given(args, _EDGE_OPTIONS + _TEXT_OPTIONS + _OGB_OPTIONS):
+        if name not in allowed:
+            return f"{_flag(name)} does not apply to this {kind}"
+    if getattr(args, "verify", False) and kind != "store" and Path(args.source or ".").exists():
+        return f"--verify applies to a store, not to this {kind}"
+    if args.command == "bench" and not (args.batches and args.batch_size):
+        return "--batches and --batch-size must be at least 1"
+    if args.command == "partition" and not 1 <= args.ranks <= MOST_RANKS:
+        return f"--ranks is {args.ranks}; use 1 to {MOST_RANKS}"
+    return None
+
+
+def _read(args: Namespace, work: Work) -> Draft:
+    from .._io.files import edges, ogb
+    from .._io.files.options import TextOptions
+
+    if Path(args.source).is_dir():
+        return ogb.read_draft(Path(args.source), args.split, args.undirected, work)
+    options = _given(args, _EDGE_OPTIONS)
+    options["edge_type"] = args.edge_type and tuple(args.edge_type)
+    text = TextOptions(**_given(args, _TEXT_OPTIONS))
+    return edges.read_draft(args.source, edges.EdgeOptions(**options), text, work)
+
+
+def _graph(args: Namespace, verify: bool = False) -> Graph:
+    for shard in layout.shards_in(Path(args.source))[:1]:
+        raise ValueError(
+            f"{args.source} is a partition; name the store that it was made from, "
+            f"or to inspect one shard, {shard}"
+        )
+    if _kind(args.source) == "store" or not Path(args.source).exists():
+        return open_store(args.source, verify=verify)
+    from .._io.files import build
+
+    return build.build(partial(_read, args), None)
+
+
+def _named_file(argument: str) -> tuple[str | None, str]:
+    name, equals, path = argument.partition("=")
+    name, path = (name, path) if equals and not Path(argument).exists() else ("", argument)
+    Path(path).stat()  # Better now than after the edges are read.
+    return name or None, path
+
+
+def convert(args: Namespace, progress: Progress | None) -> Report:
+    from .._io.files import build, nodes
+    from .._io.files.options import TextOptions
+
+    joins = [_named_file(argument) for argument in args.ndata]
+
+    def read(work: Work) -> Draft:
+        draft = _read(args, work)
+        if joins and len(draft.nodes) > 1:
+            raise ValueError("--ndata needs one node type; for more, use gl.join_nodes in Python")
+        for name, path in joins:
+            (target,) = draft.nodes.values()
+            options, text = (
+                nodes.JoinOptions(name, fill=args.fill),
+                TextOptions(**_given(args, ("encoding",))),
+            )
+            target.tables |= nodes.join(target.ids, path, options, text, work)
+        return draft
+
+    start = time.perf_counter()
+    graph = build.build(read, args.store, progress)
+    return {"store": args.store, "seconds": time.perf_counter() - start} | _describe(graph, None)
+
+
+def _read_assignment(path: str) -> Any:
+    try:
+        if path.endswith(".npy"):
+            return np.load(path)
+        return np.loadtxt(path, np.int64, encoding="utf-8-sig", ndmin=1)
+    except (ValueError, EOFError) as error:
+        raise ValueError(
+            f"--assignment {path}: {error}; give a .npy array, or UTF-8 text with a rank on each "
+            "line and no header"
+        ) from None
+
+
+def partition(args: Namespace, progress: Progress | None) -> Report:
+    files = dict(map(_named_file, args.assignment))
+    if len(files) < len(args.assignment) or (None in files and len(files) > 1):
+        raise ValueError("--assignment is given twice; for a typed graph, give TYPE=FILE for each")
+    owners = {name: _read_assignment(path) for name, path in files.items()}
+    start, graph = time.perf_counter(), _graph(args)
+    if None in owners and graph.node_types:
+        raise ValueError(f"the graph is typed; give --assignment TYPE=FILE for {graph.node_types}")
+    shards = write_partition(
+        graph, args.folder, args.ranks, owners.get(None, owners or None), progress
+    )
+    return {"folder": args.folder, "seconds": time.perf_counter() - start, "shards": shards}
+
+
+def info(args: Namespace) -> Report:
+    if args.source is None:
+        return installation() | {"store_version": manifest.VERSION}
+    report = _describe(_graph(args, args.verify), _in_degrees)
+    return report | ({"verified": True} if args.verify else {})
+
+
+def _describe(graph: Graph, degrees: Callable[[Any], Report] | None) -> Report:
+    schema, ids = graph._schema, graph.node_ids
+    nodes, edges = [], []
+    for name, count, tables in zip(
+        schema.nodes.names, graph._counts(), graph._node_tables, strict=True
+    ):
+        some = ids.get(name) if isinstance(ids, dict) else ids
+        kind = None if some is None else "text" if isinstance(some, Texts) else "integer"
+        nodes.append({"type": name, "count": count, "ids": kind, "ndata": _tables(tables)})
+    for number, (key, tables) in enumerate(
+        zip(schema.edges.names, graph._edge_tables, strict=True)
+    ):
+        entry = {"type": key, "count": graph._native.num_edges(number), "edata": _tables(tables)}
+        edges.append(entry | (degrees(graph._csc()[number]) if degrees else {}))
+    return {"nodes": nodes, "edges": edges}
+
+
+def _tables(tables: Tables) -> Report:
+    views = {name: table.peek() for name, table in tables._tables.items()}
+    return {
+        name: {"dtype": str(view.dtype).removeprefix("torch."), "shape": list(view.shape)}
+        for name, view in views.items()
+    }
+
+
+def _in_degrees(csc: Any) -> Report:
+    """Reads the offsets alone, in parts. The histogram has a bin for each power of two."""
+    indptr = np.frombuffer(csc[0], np.int64)
+    bins, largest = np.zeros(65, np.int64), 0
+    for start in range(0, len(indptr), 1 << 22):
+        degrees = np.diff(indptr[start : start + (1 << 22) + 1])
+        if (degrees < 0).any() or indptr[0] != 0 or indptr[-1] != csc[1].rows:
+            raise ValueError("the store is damaged: its offsets are out of order; try --verify")
+        bins += np.bincount(np.frexp(degrees)[1], minlength=len(bins))
+        largest = max(largest, int(degrees.max(initial=0)))
+    histogram = {
+        f"{2 ** (bits - 1)}-{2**bits - 1}" if bits > 1 else str(bits): int(bins[bits])
+        for bits in range(largest.bit_length() + 1)
+    }
+    mean = csc[1].rows / max(len(indptr) - 1, 1)
+    return {"in_degree": {"mean": mean, "max": largest, "histogram": histogram}}
+
+
+def _total(value: Any) -> int:
+    return sum(map(len, value.values())) if isinstance(value, dict) else len(value)
+
+
+def bench(args: Namespace) -> Report:
+    graph = _graph(args)
+    count = args.batch_size * (args.batches + _WARM_UP_BATCHES)
+    # The seeds are of the type that most edges lead to.
+    edge_counts = [graph._native.num_edges(n) for n in range(len(graph._schema.edges))]
+    if not any(edge_counts):
+        raise ValueError(f"{args.source} has no edges to sample")
+    number = graph._schema.ends[int(np.argmax(edge_counts))][1]
+    num_nodes = graph._counts()[number]
+    seeds = np.random.default_rng(0).choice(num_nodes, min(count, num_nodes), replace=False)
+    features: list[str] | None = [] if args.no_features else None
+    loader = DataLoader(
+        graph,
+        graph._schema.nodes.join([seeds], [number]),
+        NeighborSampler(args.fanouts),
+        batch_size=args.batch_size,
+        device=args.device,
+        num_workers=args.num_workers,
+        seed=0,
+        node_features=features,
+        edge_features=features,
+    )
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    for _ in itertools.islice(batches, _WARM_UP_BATCHES):
+        pass
+    start, totals = time.perf_counter(), np.zeros(3, np.int64)
+    for batch in itertools.islice(batches, args.batches):
+        totals += [_total(batch.input_id), _total(batch.n_id), _total(batch.e_id)]
+    if torch.device(args.device).type == "cuda":
+        torch.cuda.synchronize(args.device)
+    seconds = time.perf_counter() - start
+    num_seeds, nodes, edges = totals.tolist()
+    return {
+        "batches": args.batches,
+        "ms_per_batch": 1000 * seconds / args.batches,
+        "batches_per_second": args.batches / seconds,
+        "seeds_per_second": round(num_seeds / seconds),
+        "edges_per_second": round(edges / seconds),
+        "nodes_per_batch": round(nodes / args.batches),
+        "edges_per_batch": round(edges / args.batches),
+    }

@@ -1,0 +1,218 @@
+"""One epoch on a shard: a thread on each rank builds batches ahead, in step with the others.
+
+Before each batch the ranks tell each other whether they have room for it. One that has none says
+so again at every tick, so no exchange ever waits for a training step, and only a process that has
+died or stands still runs into the time-out.
+"""
+
+import atexit
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import torch
+
+from .._building.builder import require_unmoved, to_batch
+from .._building.config import LoaderConfig
+from .._building.features import Gathered
+from .._building.schedule import Schedule
+from .._sampling.batch import Batch
+from .._sampling.seeds import BoundSeeds
+from .channel import Channel
+
+_TICK_SECONDS = 0.1
+_LONGEST_EXIT_SECONDS = 2.0
+
+
+@dataclass
+class Traffic:
+    bytes_received: int = 0
+    exchanges: int = 0
+    seconds: float = 0
+    wait_seconds: float = 0
+
+
+class _Word(IntEnum):
+    """What a rank says of itself, beside the size of what it is about to send."""
+
+    READY = 0
+    NOT_YET = 1  # It has no room for a batch, or has more to ask after this round.
+    LEFT = 2
+    FAILED = 3
+
+
+def _tensor(parcels: Any) -> torch.Tensor:
+    if not parcels.bytes.nbytes:
+        return torch.empty(0, dtype=torch.uint8, device="cpu")
+    return torch.frombuffer(parcels.bytes, dtype=torch.uint8)
+
+
+class Exchanger(threading.Thread):
+    """It holds `read`, the memory that the builder reads, and nothing that holds the iterator."""
+
+    def __init__(
+        self, builder: Any, channel: Channel, traffic: Traffic, steps: int, window: int, read: Any
+    ) -> None:
+        super().__init__(name="graphloader exchanges", daemon=True)
+        self.channel, self._builder, self._traffic = channel, builder, traffic
+        self._steps, self._window, self._read = steps, window, read
+        self._changed = threading.Condition()
+        self._building = threading.RLock()
+        self._built: deque[Any] = deque()
+        self._taken, self._stopped = 0, False
+        self._failure: Exception | None = None  # Ours, until the others have heard of it.
+        self._error: Exception | None = None  # What ended the epoch.
+        self._behind: list[int] = []
+
+    def stop(self) -> None:
+        """Returns once the builder is no longer used. The others learn of it within a tick."""
+        with self._changed:
+            self._stopped, self._error = True, None  # Its traceback would hold the channel.
+            self._built.clear()
+            self._changed.notify_all()
+        with self._building:
+            self._read = None
+
+    def take(self) -> Any:
+        """The next batch, or None after the last."""
+        start = time.perf_counter()
+        with self._changed:
+            if self._taken == self._steps:
+                return None
+            self._changed.wait_for(
+                lambda: self._built or self._error or self._stopped, self.channel.timeout
+            )
+            self._traffic.wait_seconds += time.perf_counter() - start
+            if self._built:
+                self._taken += 1
+                self._changed.notify_all()
+                return self._built.popleft()
+        if self._stopped:
+            raise RuntimeError(
+                "a later iter(loader) ended this one; a Shard's loader runs one at a time"
+            )
+        who = f"ranks {self._behind} take no batches" if self._behind else "a rank does not answer"
+        raise self._error or RuntimeError(
+            f"no batch came within timeout={self.channel.timeout:g} seconds, as {who}; "
+            "every rank must take every batch"
+        )
+
+    def run(self) -> None:
+        try:
+            for nth in range(self._steps):
+                self._wait_for_room()
+                self._build(nth)
+            self._tell(_Word.READY)  # So that none closes the channel while another still reads.
+        except Exception as error:
+            with self._changed:
+                self._error = None if self._stopped else error
+                self._changed.notify_all()
+
+    def _wait_for_room(self) -> None:
+        def has_room() -> bool:
+            return len(self._built) < self._window
+
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: has_room() or self._stopped, _TICK_SECONDS)
+            self._behind = self._tell(_Word.READY if has_room() else _Word.NOT_YET)[1]
+            if not self._behind:
+                return
+
+    def _build(self, nth: int) -> None:
+        builder, channel, traffic = self._builder, self.channel, self._traffic
+        received, exchanges = channel.bytes_received, channel.exchanges
+        self._attempt(builder.begin_batch, nth)
+        asking = True
+        while asking:
+            questions = self._attempt(builder.ask)
+            questions, asking = self._exchange(questions, self._attempt(builder.has_more))
+            answers, _ = self._exchange(self._attempt(builder.answer, questions), False)
+            self._attempt(builder.hear, answers)
+        traffic.bytes_received += channel.bytes_received - received
+        traffic.exchanges += channel.exchanges - exchanges + 1  # With the one for room.
+        raw = self._attempt(builder.take_batch)
+        with self._changed:
+            if raw is not None and not self._stopped:
+                self._built.append(raw)
+                self._changed.notify_all()
+
+    def _attempt(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        """A step that fails or is skipped gives None, and the next `_tell` ends the epoch."""
+        with self._building:
+            try:
+                return None if self._stopped or self._failure else step(*arguments)
+            except Exception as error:
+                self._failure = error
+                return None
+
+    def _tell(self, word: _Word, sizes: list[int] | None = None) -> tuple[list[int], list[int]]:
+        """Returns the size that each rank will send, and the ranks that say NOT_YET."""
+        word = _Word.FAILED if self._failure else _Word.LEFT if self._stopped else word
+        rows = [[size, word] for size in sizes or [0] * self.channel.ranks]
+        arriving, words = zip(*self.channel.swap_numbers(rows), strict=True)
+        if _Word.FAILED in words:
+            self.channel.share_failure(self._failure)
+        if _Word.LEFT in words:
+            raise RuntimeError(
+                f"rank {words.index(_Word.LEFT)} has left the epoch; "
+                "every rank must leave at the same step"
+            )
+        return list(arriving), [rank for rank, said in enumerate(words) if said == _Word.NOT_YET]
+
+    def _exchange(self, outbox: Any, more: bool) -> tuple[Any, bool]:
+        start = time.perf_counter()
+        sizes, asking = self._tell(_Word.NOT_YET if more else _Word.READY, outbox and outbox.sizes)
+        try:
+            inbox = self._builder.inbox(sizes)
+        except MemoryError:
+            self.channel.close()  # The others are already sending.
+            raise
+        self.channel.swap(_tensor(inbox), _tensor(outbox), sizes, outbox.sizes)
+        self._traffic.seconds += time.perf_counter() - start
+        return inbox, bool(asking)
+
+
+@atexit.register
+def _leave_epochs() -> None:
+    running = [thread for thread in threading.enumerate() if isinstance(thread, Exchanger)]
+    for exchanger in running:
+        exchanger.stop()
+    for exchanger in running:
+        exchanger.join(_LONGEST_EXIT_SECONDS)
+
+
+def _stop(exchanger: Exchanger) -> None:
+    if exchanger.is_alive():  # In a forked child it is not, and its locks may be held.
+        exchanger.stop()
+
+
+class ShardEpoch:
+    """The consumer's side, with the calls of `LocalEpoch`."""
+
+    def __init__(
+        self,
+        exchanger: Exchanger,
+        config: LoaderConfig,
+        features: list[Gathered],
+        seeds: BoundSeeds,
+    ) -> None:
+        self._exchanger, self._config = exchanger, config
+        self._features, self._seeds = features, seeds
+        self.close = weakref.finalize(self, _stop, exchanger)
+
+    def check(self, rest: Schedule) -> None:
+        self._exchanger.channel.require_own_process()
+        require_unmoved(self._features, self.close)
+
+    def next(self) -> Batch | None:
+        raw, device = self._exchanger.take(), self._config.device
+        if raw is None:
+            return None
+        batch = to_batch(self._config, raw, self._features, self._seeds)
+        return batch if device.type == "cpu" else batch.to(device)

@@ -1,0 +1,1 @@
+"""The graph and its tables, in memory or mapped from a store."""

@@ -1,0 +1,231 @@
+"""The graph: an immutable topology, and tables of features."""
+
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import torch
+
+from .. import _core
+from .._base import sharing
+from .._base.inputs import as_ids, as_int, as_pairs
+from .._base.native import Loans, to_tensor
+from .._base.schema import EdgeType, Schema, Types, is_edge_type
+from .._base.shutdown import exits_cleanly
+from . import saving
+from .saving import Csc
+from .tables import Tables
+
+sharing.register()
+
+_MOST_NODES = 2**40
+
+
+class Graph:
+    """A directed multigraph, with or without node and edge types.
+
+    Make one with `from_edges` or `from_csc`. Its edges never change. For a typed graph, each
+    property is a dict by type: `graph.ndata["user"]["x"]`.
+    """
+
+    #: The nodes' original ids, where the graph was read from a file.
+    node_ids: Any = None
+    #: What the codes in a table that was read from text stand for: `categories["edata", "kind"]`.
+    categories: dict[tuple[Any, ...], Any]
+
+    _schema: Schema
+    _native: _core.Graph
+    _node_tables: list[Tables]
+    _edge_tables: list[Tables]
+    _arrays: list[Csc] | None
+    _bound_samplers: weakref.WeakKeyDictionary[Any, Any]
+    _fingerprint: int | None = None
+    _partition_id: int | None = None
+
+    def __init__(self) -> None:
+        raise TypeError("make a Graph with Graph.from_edges or Graph.from_csc")
+
+    @classmethod
+    @exits_cleanly
+    def from_edges(cls, src: Any, dst: Any = None, num_nodes: Any = None) -> "Graph":
+        """A graph whose edge i carries a message from `src[i]` to `dst[i]`.
+
+        For a typed graph, `src` is a dict from (source type, relation, destination type) to
+        (src, dst), and `num_nodes` a dict by node type. A count that is not given is the largest
+        id plus one.
+        """
+        if isinstance(src, Mapping):
+            schema, pairs, counts = _typed_input(src, dst, num_nodes)
+        elif dst is None:
+            raise TypeError("dst is missing; call from_edges(src, dst), or from_edges(*edge_index)")
+        else:
+            schema, pairs = Schema(None, None), [(as_ids("src", src), as_ids("dst", dst))]
+            counts = [num_nodes]
+        lend = Loans()
+        lists = [
+            _core.EdgeList(lend(u), lend(v), *ends, f"edges of {name}" if name else "")
+            for (u, v), ends, name in zip(pairs, schema.ends, schema.edges.names, strict=True)
+        ]
+        native = _core.Graph.from_edges(_node_counts(schema, pairs, counts), lists)
+        return cls._from_native(schema, native)
+
+    @classmethod
+    @exits_cleanly
+    def from_csc(cls, indptr: Any, indices: Any) -> "Graph":
+        """A graph in which the edges into v come from `indices[indptr[v]:indptr[v + 1]]`."""
+        lend = Loans()
+        offsets = lend(as_ids("indptr", indptr).long())
+        native = _core.Graph.from_csc(offsets, lend(as_ids("indices", indices)))
+        return cls._from_native(Schema(None, None), native)
+
+    @classmethod
+    def _from_native(cls, schema: Schema, native: _core.Graph) -> "Graph":
+        graph = cls.__new__(cls)
+        graph._schema, graph._native, graph._arrays = schema, native, None
+        graph._node_tables = _empty_tables("ndata", schema.nodes, native.num_nodes)
+        graph._edge_tables = _empty_tables("edata", schema.edges, native.num_edges)
+        graph._bound_samplers = weakref.WeakKeyDictionary()
+        graph.categories = {}
+        return graph
+
+    @classmethod
+    def _from_arrays(
+        cls, schema: Schema, num_nodes: Sequence[int], arrays: Sequence[Csc]
+    ) -> "Graph":
+        """Shares arrays that own their memory. Each edge type is checked when first used."""
+        relations = [
+            _core.Relation(_core.Csr(0, 0, *csc), *ends)
+            for csc, ends in zip(arrays, schema.ends, strict=True)
+        ]
+        graph = cls._from_native(schema, _core.Graph.adopt(num_nodes, relations))
+        graph._arrays = list(arrays)
+        return graph
+
+    def _csc(self) -> list[Csc]:
+        if self._arrays is None:
+            stored = map(self._native.in_edges, range(len(self._schema.edges)))
+            self._arrays = [(csr.indptr, csr.indices, csr.edge_ids) for csr in stored]
+        return self._arrays
+
+    def _counts(self) -> list[int]:
+        return [self._native.num_nodes(number) for number in range(len(self._schema.nodes))]
+
+    def _settings(self) -> dict[str, Any]:
+        if self._fingerprint is None:
+            self._fingerprint = self._native.fingerprint()
+        return {
+            "types": [self.node_types, self.edge_types] if self.node_types else None,
+            "num_nodes": self.num_nodes,
+            "num_edges": self.num_edges,
+            "checksum": f"{self._fingerprint:016x}",
+        }
+
+    def __reduce__(self) -> Any:
+        rebuilt = ("_schema", "_native", "_arrays", "_bound_samplers")
+        state = {key: value for key, value in vars(self).items() if key not in rebuilt}
+        return type(self)._from_arrays, (self._schema, self._counts(), self._csc()), state
+
+    @property
+    def node_types(self) -> list[str]:
+        """The names of the node types; empty for a plain graph."""
+        return list(self._schema.nodes.names) if self._schema.nodes.typed else []
+
+    @property
+    def edge_types(self) -> list[EdgeType]:
+        """The (source type, relation, destination type) triples; empty for a plain graph."""
+        return list(self._schema.edges.names) if self._schema.edges.typed else []
+
+    @property
+    def num_nodes(self) -> Any:
+        """The number of nodes."""
+        return self._schema.nodes.join(self._counts())
+
+    @property
+    def num_edges(self) -> Any:
+        """The number of edges."""
+        types = self._schema.edges
+        return types.join([self._native.num_edges(number) for number in range(len(types))])
+
+    @property
+    def ndata(self) -> Any:
+        """The node tables by name. Assigning a CPU table copies it, unless it is borrowed."""
+        return _by_type(self._schema.nodes, self._node_tables)
+
+    @property
+    def edata(self) -> Any:
+        """The edge tables by name, with a row for each edge id."""
+        return _by_type(self._schema.edges, self._edge_tables)
+
+    @exits_cleanly
+    def edges(self, edge_type: EdgeType | None = None) -> Any:
+        """New tensors (src, dst), by edge id. A typed graph gives one type's, or a dict of all."""
+        types = self._schema.edges
+        if edge_type is not None:
+            return self._edges(types.number("edge_type", edge_type))
+        return types.join([self._edges(number) for number in range(len(types))])
+
+    def _edges(self, number: int) -> tuple[torch.Tensor, torch.Tensor]:
+        src, dst = to_tensor(self._native.edges(number))
+        return src, dst
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a store for `gl.open`. One that is there stays whole until the new one is."""
+        ids = [self._original_ids(number) for number in range(len(self._schema.nodes))]
+        tables = self._node_tables, self._edge_tables
+        saving.save(folder, self._schema, ids, self._csc(), *tables, self.categories)
+
+    def _original_ids(self, number: int) -> saving.OriginalIds:
+        """A node type's share of `node_ids`, which the user may have set, checked."""
+        given, types = self.node_ids, self._schema.nodes
+        if given is not None and (types.typed or isinstance(given, Mapping)):
+            given = types.split("node_ids", given).get(number)
+        return saving.checked_ids(given, self._native.num_nodes(number))
+
+    def __repr__(self) -> str:
+        return (
+            f"Graph(num_nodes={self.num_nodes}, num_edges={self.num_edges}, "
+            f"ndata={self._schema.nodes.join(self._node_tables)}, "
+            f"edata={self._schema.edges.join(self._edge_tables)})"
+        )
+
+
+def _by_type(types: Types, tables: list[Tables]) -> Any:
+    return MappingProxyType(types.join(tables)) if types.typed else tables[0]
+
+
+def _empty_tables(label: str, types: Types, count_of: Any) -> list[Tables]:
+    return [
+        Tables(f"{label}[{name!r}]" if types.typed else label, count_of(number), f"{types.kind}s")
+        for number, name in enumerate(types.names)
+    ]
+
+
+_Pairs = list[tuple[torch.Tensor, torch.Tensor]]
+
+
+def _typed_input(edges: Any, dst: Any, num_nodes: Any) -> tuple[Schema, _Pairs, list[Any]]:
+    if dst is not None:
+        raise TypeError("dst is given beside a dict of edges; pass the counts as num_nodes=")
+    counts = {} if num_nodes is None else num_nodes
+    if not isinstance(counts, Mapping) or not all(isinstance(name, str) for name in counts):
+        raise TypeError(f"num_nodes is {num_nodes!r}; give a dict by the name of each node type")
+    for key in edges:
+        if not is_edge_type(key):
+            raise TypeError(
+                f"an edge type is {key!r}; use (source type, relation, destination type)"
+            )
+    names = list(dict.fromkeys([*counts, *(name for key in edges for name in key[::2])]))
+    pairs = [as_pairs(f"edges of {key}", value) for key, value in edges.items()]
+    return Schema(names, list(edges)), pairs, [counts.get(name) for name in names]
+
+
+def _node_counts(schema: Schema, pairs: _Pairs, given: list[Any]) -> list[int]:
+    counts = [0 if n is None else as_int("num_nodes", n, 0, _MOST_NODES) for n in given]
+    for pair, ends in zip(pairs, schema.ends, strict=True):
+        for ids, number in zip(pair, ends, strict=True):
+            if given[number] is None and len(ids):
+                largest = as_int("the largest node id", max(int(ids.max()), 0), 0, _MOST_NODES - 1)
+                counts[number] = max(counts[number], largest + 1)
+    return counts

@@ -1,0 +1,213 @@
+"""Opens a store by mapping its files."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import _core
+from .._base.inputs import as_int
+from .._base.native import ABSENT, VECTOR
+from .._base.schema import Schema
+from .._store import manifest
+from .._store.manifest import Array, EdgeSet, Manifest, NodeSet, Text
+from .._store.positional import checksum
+from .._store.texts import Texts, category_key
+from .graph import Graph
+from .tables import OwnedTable
+
+_ATTEMPTS = 5
+
+
+def open_store(
+    folder: str | os.PathLike[str], *, verify: bool = False, cache_bytes: int | None = None
+) -> Graph:
+    path = Path(folder).expanduser().resolve()
+    if cache_bytes is not None:
+        cache_bytes = as_int("cache_bytes", cache_bytes, 0)
+    attempts = _ATTEMPTS
+    while True:
+        content = manifest.read(path)
+        try:
+            if verify:
+                _verify(path, content)
+            return _graph(path, content, cache_bytes, with_tables=True)
+        except ValueError:
+            # A save that ended since the manifest was read has deleted the files it names.
+            attempts -= 1
+            if not attempts or manifest.read(path).id == content.id:
+                raise
+
+
+def _open_array(folder: Path, array: Array) -> int:
+    try:
+        descriptor = manifest.open_member(folder, array.file)
+    except FileNotFoundError:
+        raise manifest.damaged(folder, f"{array.file} is missing") from None
+    if (size := os.fstat(descriptor).st_size) != array.size:
+        os.close(descriptor)
+        raise manifest.damaged(folder, f"{array.file} has {size} bytes instead of {array.size}")
+    return descriptor
+
+
+def _verify(folder: Path, content: Manifest) -> None:
+    for array in content.arrays():
+        with open(_open_array(folder, array), "rb") as file:
+            if checksum(file.fileno()) != array.crc32:
+                raise manifest.damaged(folder, f"{array.file} does not match its checksum")
+
+
+def _map(
+    folder: Path, array: Array, cache_bytes: int | None = None, as_rows: bool = True
+) -> _core.Array:
+    """Maps an array as rows of bytes, or else as a vector of ids."""
+    dtype = _core.DType.__members__["uint8" if as_rows else array.dtype]
+    cols = math.prod(array.shape[1:]) * manifest.ITEM_SIZES[array.dtype] if as_rows else VECTOR
+    with open(_open_array(folder, array), "rb") as file:
+        return _core.map_stored(file.fileno(), dtype, array.shape[0], cols, cache_bytes)
+
+
+def _vector(folder: Path, array: Array) -> np.ndarray:
+    if not array.size:
+        return np.empty(0, array.dtype)
+    return np.frombuffer(_map(folder, array), array.dtype)
+
+
+def _texts(folder: Path, text: Text) -> Texts:
+    return Texts(_vector(folder, text.offsets), _vector(folder, text.data))
+
+
+class StoredTable(OwnedTable):
+    """Pickles by path, unless it was written to."""
+
+    def __init__(self, folder: Path, array: Array, cache_bytes: int | None) -> None:
+        dtype = getattr(torch, array.dtype, None)
+        if dtype is None:
+            raise ValueError(f"the store {folder} has a {array.dtype} table; upgrade torch")
+        super().__init__(_map(folder, array, cache_bytes), dtype, array.shape[1:])
+        self._arguments = folder, array, cache_bytes
+        self._was_lent = False
+
+    def tensor(self) -> torch.Tensor:
+        self._was_lent = True
+        return super().tensor()
+
+    def __reduce__(self) -> Any:
+        if self._was_lent and _has_private_pages(self._snapshot.array):
+            return super().__reduce__()
+        return StoredTable, self._arguments
+
+
+def _has_private_pages(array: _core.Array) -> bool:
+    """Whether a page of a mapping was written to, and so is no longer the file's."""
+    first, count = array.address // mmap.PAGESIZE, -(-array.nbytes // mmap.PAGESIZE)
+    try:
+        with open("/proc/self/pagemap", "rb", buffering=0) as pages:
+            for start in range(0, count, 1 << 16):
+                entries = os.pread(
+                    pages.fileno(), 8 * min(count - start, 1 << 16), 8 * (first + start)
+                )
+                # The top three bits: in memory, in swap, and belonging to a file.
+                if np.isin(
+                    np.frombuffer(entries, np.uint64) >> np.uint64(61), (0b100, 0b010)
+                ).any():
+                    return True
+    except OSError:
+        return True
+    return False
+
+
+@dataclass(frozen=True)
+class _Origin:
+    folder: Path
+    id: str
+    cache_bytes: int | None
+
+    def read(self) -> Manifest:
+        content = manifest.read(self.folder)
+        if content.id != self.id:
+            raise ValueError(
+                f"the store {self.folder} was saved again since it was opened; reopen it"
+            )
+        return content
+
+    def reopen(self) -> Graph:
+        return _graph(self.folder, self.read(), self.cache_bytes, with_tables=False)
+
+
+class StoredGraph(Graph):
+    """Pickles as its folder's path, with whatever was changed or added since it was opened."""
+
+    _origin: _Origin | None = None
+    _stored_ids: list[Any]
+
+    def __reduce__(self) -> Any:
+        if self._origin is None:
+            return super().__reduce__()
+        self._origin.read()
+        state = super().__reduce__()[2]
+        del state["_origin"], state["_stored_ids"]
+        ids = list(self.node_ids.values()) if isinstance(self.node_ids, dict) else [self.node_ids]
+        if list(map(id, ids)) == list(map(id, self._stored_ids)):
+            state.pop("node_ids", None)
+        return self._origin.reopen, (), state
+
+
+def _cache_budget(content: Manifest, cache_bytes: int | None) -> int | None:
+    """The bytes for hot rows, or None if the store is better left to the page cache."""
+    if cache_bytes is not None:
+        return cache_bytes
+    available = _core.available_host_bytes()
+    if sum(array.size for array in content.arrays()) <= available:
+        return None
+    # Each rank that torchrun starts on this machine has a cache of its own.
+    return int(available) // 4 // max(int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+
+def _graph(folder: Path, content: Manifest, cache_bytes: int | None, with_tables: bool) -> Graph:
+    budget = _cache_budget(content, cache_bytes)
+    names: list[Any] = [nodes.type for nodes in content.nodes]
+    keys: list[Any] = [edges.type for edges in content.edges]
+    schema = Schema(None, None) if names == [None] else Schema(names, keys)
+
+    def topology(array: Array | None) -> _core.Array:
+        return ABSENT if array is None else _map(folder, array, budget and 0, as_rows=False)
+
+    arrays = [
+        (topology(e.indptr), topology(e.indices), topology(e.edge_ids)) for e in content.edges
+    ]
+    graph = StoredGraph._from_arrays(schema, [nodes.count for nodes in content.nodes], arrays)
+    assert isinstance(graph, StoredGraph)
+    graph._origin = _Origin(folder, content.id, cache_bytes)
+    graph._stored_ids = [_node_ids(folder, nodes) for nodes in content.nodes]
+    if any(ids is not None for ids in graph._stored_ids):
+        graph.node_ids = schema.nodes.join(graph._stored_ids)
+    if with_tables:
+        _add_tables(graph, folder, content, budget)
+    return graph
+
+
+def _node_ids(folder: Path, nodes: NodeSet) -> torch.Tensor | Texts | None:
+    if nodes.text_ids is not None:
+        return _texts(folder, nodes.text_ids)
+    return None if nodes.ids is None else torch.from_numpy(_vector(folder, nodes.ids))
+
+
+def _add_tables(graph: Graph, folder: Path, content: Manifest, budget: int | None) -> None:
+    sets: list[NodeSet | EdgeSet] = [*content.nodes, *content.edges]
+    total = max(sum(table.values.size for owner in sets for table in owner.tables), 1)
+    for owner, tables in zip(sets, [*graph._node_tables, *graph._edge_tables], strict=True):
+        for table in owner.tables:
+            share = budget and min(budget, 2 * total) * table.values.size // total
+            tables._tables[table.name] = StoredTable(folder, table.values, share)
+            if table.categories is not None:
+                side = "ndata" if isinstance(owner, NodeSet) else "edata"
+                key = category_key(side, owner.type, table.name)
+                graph.categories[key] = _texts(folder, table.categories)

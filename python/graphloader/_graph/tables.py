@@ -1,0 +1,275 @@
+"""Feature tables. Holding a tensor does not hold its memory, so we copy unless told not to."""
+
+import itertools
+import math
+import weakref
+from collections.abc import Iterator, MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import _core
+from .._base.inputs import as_tensor, extent
+from .._base.native import borrow_rows, typed
+from .._base.shutdown import exits_cleanly
+from .memmap import FileView, file_view, root_map
+
+_versions = itertools.count(1)
+_tables: weakref.WeakValueDictionary[int, "Table"] = weakref.WeakValueDictionary()
+
+# Torch cannot copy every dtype, but it can copy any as another of its size.
+_STAND_INS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64, 16: torch.complex128}
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    table: Any
+
+
+def borrow(table: Any) -> Borrowed:
+    """Marks a table to be used where it lies: `graph.ndata["x"] = gl.borrow(x)`.
+
+    Its memory must not move while an epoch runs, as it does on `share_memory_()`, on `resize_()`
+    and when a view of it is sent to another process. Between epochs it may. A read-only
+    NumPy array is copied all the same, unless it is a `np.memmap` of a named file.
+    """
+    return Borrowed(table)
+
+
+def copyable(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor's values, as a dtype that torch can copy and index."""
+    return tensor.resolve_conj().resolve_neg().view(_STAND_INS[tensor.element_size()])
+
+
+def has_dense_rows(tensor: torch.Tensor, leading: int = 1) -> bool:
+    """Whether memory holds the values, and the dimensions after `leading` contiguously."""
+    if tensor.is_conj() or tensor.is_neg():
+        return False
+    return not tensor.numel() or tensor[(0,) * leading].is_contiguous()
+
+
+class Snapshot:
+    """A table's rows as the core reads them. It must outlive that reading."""
+
+    def __init__(
+        self,
+        array: _core.Array,
+        dtype: torch.dtype,
+        row_shape: tuple[int, ...],
+        alias: torch.Tensor | None = None,
+    ) -> None:
+        self.array, self.dtype, self.row_shape = array, dtype, row_shape
+        self._alias = alias
+        self._place = self._current_place()
+
+    def _current_place(self) -> tuple[int, int] | None:
+        if self._alias is None:
+            return None
+        storage = self._alias.untyped_storage()
+        return storage.data_ptr(), storage.nbytes()
+
+    def moved(self) -> bool:
+        return self._alias is not None and self._current_place() != self._place
+
+
+class Table:
+    """`version` changes when the rows may have, and `writes` when `scatter_rows` wrote to them."""
+
+    def __init__(self) -> None:
+        self.version = next(_versions)
+        self.writes = 0
+        _tables[self.version] = self
+
+    @property
+    def exposed(self) -> bool:
+        """Whether the user can write to the rows without our knowing."""
+        raise NotImplementedError
+
+    def tensor(self) -> torch.Tensor:
+        """The table, for the user."""
+        raise NotImplementedError
+
+    def peek(self) -> torch.Tensor:
+        """The table, for code that only reads it."""
+        return self.tensor().detach()
+
+    def snapshot(self, name: str) -> Snapshot:
+        raise NotImplementedError
+
+    def begin_epoch(self) -> None:
+        if self.exposed:
+            self.version = next(_versions)
+
+
+class OwnedTable(Table):
+    """Rows in the core's memory. Each view has a storage of its own, so torch cannot move it."""
+
+    def __init__(self, array: _core.Array, dtype: torch.dtype, row_shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self._snapshot = Snapshot(array, dtype, row_shape)
+        self._lent: weakref.ref[memoryview] | None = None
+
+    @classmethod
+    def copy_of(cls, tensor: torch.Tensor) -> "OwnedTable":
+        row_shape = tuple(tensor.shape[1:])
+        row_bytes = math.prod(row_shape) * tensor.element_size()
+        table = cls(
+            _core.Array.empty(_core.DType.uint8, len(tensor), row_bytes), tensor.dtype, row_shape
+        )
+        copyable(table.peek()).copy_(copyable(tensor))
+        return table
+
+    def __reduce__(self) -> Any:
+        rows = self._snapshot
+        return OwnedTable, (rows.array, rows.dtype, rows.row_shape)
+
+    @property
+    def exposed(self) -> bool:
+        return self._lent is not None
+
+    def _view(self, memory: memoryview) -> torch.Tensor:
+        rows = self._snapshot
+        shape = (rows.array.rows, *rows.row_shape)
+        if not memory.nbytes:
+            return torch.empty(shape, dtype=rows.dtype, device="cpu")
+        return typed(torch.frombuffer(memory, dtype=torch.uint8), rows.dtype, shape)
+
+    def tensor(self) -> torch.Tensor:
+        memory = self._lent() if self._lent else None
+        if memory is None:
+            memory = memoryview(self._snapshot.array)
+            self._lent = weakref.ref(memory)
+        return self._view(memory)
+
+    def peek(self) -> torch.Tensor:
+        return self._view(memoryview(self._snapshot.array))
+
+    def snapshot(self, name: str) -> Snapshot:
+        return self._snapshot
+
+    def begin_epoch(self) -> None:
+        super().begin_epoch()
+        if self._lent and self._lent() is None:
+            self._lent = None
+
+
+class BorrowedTable(Table):
+    def __init__(self, tensor: torch.Tensor, file: FileView | None = None) -> None:
+        super().__init__()
+        self._tensor, self._file, self._rows = tensor, file, len(tensor)
+        self._last: tuple[Any, Snapshot] | None = None
+
+    def __reduce__(self) -> Any:
+        if self._file:
+            return _open_file, (self._file,)
+        if self._tensor.is_cuda:
+            return BorrowedTable, (self._tensor.detach(),)
+        # Torch would move the tensor into shared memory, under the feet of running epochs.
+        rows = self.snapshot("a borrowed table")
+        if self._tensor.is_contiguous():
+            return OwnedTable, (rows.array, rows.dtype, rows.row_shape)
+        return OwnedTable.copy_of(self.peek()).__reduce__()
+
+    @property
+    def exposed(self) -> bool:
+        return True
+
+    def tensor(self) -> torch.Tensor:
+        return self._tensor
+
+    def snapshot(self, name: str) -> Snapshot:
+        alias = as_tensor(name, self._tensor)
+        if not alias.dim() or len(alias) != self._rows:
+            raise ValueError(
+                f"{name} now has shape {list(alias.shape)}; it must keep its {self._rows} rows"
+            )
+        dense = has_dense_rows(alias)
+        state = (alias.data_ptr(), alias.shape, alias.stride(), alias.dtype, dense or self.version)
+        if self._last is None or self._last[0] != state or self._last[1].moved():
+            dtype, row_shape = alias.dtype, tuple(alias.shape[1:])
+            if not dense:
+                alias = copyable(alias).contiguous()
+            array = borrow_rows(alias, len(alias), math.prod(row_shape), alias.stride(0))
+            self._last = state, Snapshot(array, dtype, row_shape, alias)
+        return self._last[1]
+
+
+def _open_file(file: FileView) -> BorrowedTable:
+    return BorrowedTable(as_tensor(file.path, file.open()), file)
+
+
+@exits_cleanly
+def make_table(name: str, value: Any, rows: int, things: str) -> Table:
+    borrowed = isinstance(value, Borrowed)
+    if borrowed:
+        value = value.table
+    file = file_view(value)
+    if file and not value.flags.writeable:
+        value = file.open()
+    # Torch has no read-only tensors, and a write to read-only pages would end the process.
+    borrowed &= not isinstance(value, np.ndarray) or value.flags.writeable
+    tensor = as_tensor(name, value)
+    if not tensor.dim() or len(tensor) != rows:
+        raise ValueError(
+            f"{name} has shape {list(tensor.shape)}; give a row for each of the {rows} {things}"
+        )
+    if borrowed or tensor.is_cuda or file or root_map(value) is not None:
+        return BorrowedTable(value if isinstance(value, torch.Tensor) else tensor, file)
+    return OwnedTable.copy_of(tensor)
+
+
+def _byte_range(tensor: torch.Tensor) -> tuple[int, int]:
+    size = extent(tensor) * tensor.element_size() if tensor.numel() else 0
+    return tensor.data_ptr(), tensor.data_ptr() + size
+
+
+def overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
+    (a_start, a_end), (b_start, b_end) = _byte_range(a), _byte_range(b)
+    return a.device == b.device and max(a_start, b_start) < min(a_end, b_end)
+
+
+def note_write(tensor: torch.Tensor) -> None:
+    """Tells the tables that share memory with `tensor` that it was written to."""
+    for reference in _tables.valuerefs():
+        table = reference()
+        if table is not None and table.exposed and overlap(table.peek(), tensor):
+            table.version = next(_versions)
+            table.writes += 1
+
+
+class Tables(MutableMapping[str, torch.Tensor]):
+    """The tables of the nodes, or edges, of one type, by name."""
+
+    def __init__(self, label: str, rows: int, things: str) -> None:
+        self._label, self._rows, self._things = label, rows, things
+        self._tables: dict[str, Table] = {}
+
+    def _describe(self, name: str) -> str:
+        return f"{self._label}[{name!r}]"
+
+    def __getitem__(self, name: str) -> torch.Tensor:
+        return self._tables[name].tensor()
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"{self._label} is given the name {name!r}; use a string")
+        self._tables[name] = make_table(self._describe(name), value, self._rows, self._things)
+
+    def __delitem__(self, name: str) -> None:
+        del self._tables[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tables
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __repr__(self) -> str:
+        views = {name: table.peek() for name, table in self._tables.items()}
+        parts = (f"{name!r}: {view.dtype}{list(view.shape)}" for name, view in views.items())
+        return f"{{{', '.join(parts)}}}"

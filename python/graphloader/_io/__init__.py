@@ -1,0 +1,1 @@
+"""Reading graphs from other tools' files, and opening stores and partitions."""

@@ -1,0 +1,279 @@
+"""Samplers: immutable settings, which a loader binds to a graph."""
+
+import datetime
+import warnings
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import _core
+from .._base.inputs import (
+    INT32_MAX,
+    as_float,
+    as_int,
+    as_numbers,
+    as_tensor,
+    as_vector,
+    choose,
+    require,
+)
+from .._base.native import ABSENT, NATIVE_DTYPES, Loans
+from .._base.schema import EdgeType
+from .._graph.graph import Graph
+from .._graph.tables import OwnedTable, Table, Tables, copyable
+
+#: For each node or edge type, its table of one name, if it has one.
+Column = list[Table | None]
+
+
+class Sampler:
+    """What a loader needs of a sampler."""
+
+    def _columns(self, graph: Graph) -> dict[str, Column]:
+        """The tables that it reads, by argument."""
+        raise NotImplementedError
+
+    def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
+        raise NotImplementedError
+
+    def _bind(self, graph: Graph) -> _core.Sampler:
+        """The native sampler. Its indexes are shared, and rebuilt only if their tables change."""
+        columns = self._columns(graph)
+        tables = [table for column in columns.values() for table in column]
+        versions = [table and table.version for table in tables]
+        old_versions, old_contents, native = graph._bound_samplers.get(self, (None, None, None))
+        if versions != old_versions:
+            contents = [table and _fingerprint(table) for table in tables]
+            if contents != old_contents:
+                native = self._build(graph, columns)
+            graph._bound_samplers[self] = versions, contents, native
+        return native
+
+    def _changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        options: Any = fields(self)  # type: ignore[arg-type]
+        values = ((f, getattr(self, f.name)) for f in options)
+        return {
+            f.name: value
+            for f, value in values
+            if (value is not None if f.default is None else value != f.default)
+        }
+
+    def _settings(self) -> dict[str, Any]:
+        changed = self._changed()
+        return changed | {"window": _window(changed.get("window"))}
+
+    def __repr__(self) -> str:
+        parts = ", ".join(f"{name}={value!r}" for name, value in self._changed().items())
+        return f"{type(self).__name__}({parts})"
+
+
+def _fingerprint(table: Table) -> Any:
+    if not table.exposed:
+        return table.version
+    view = table.peek()
+    return id(table), view.dtype, zlib.crc32(copyable(view).cpu().contiguous().numpy().data)
+
+
+def _column(argument: str, name: str | None, tables: list[Tables]) -> Column:
+    if name is not None:
+        require(argument, name, str)
+        if not any(name in some for some in tables):
+            known = sorted({key for some in tables for key in some})
+            raise ValueError(f"{argument} is {name!r}, but the graph's tables there are {known}")
+    return [None if name is None else some._tables.get(name) for some in tables]
+
+
+def _vector_of(argument: str, table: Table) -> torch.Tensor:
+    view = table.peek()
+    return as_vector(argument, view[:, 0] if view.shape[1:] == (1,) else view)
+
+
+def _weights(column: Column, lend: Loans) -> list[_core.Array]:
+    def convert(table: Table) -> torch.Tensor:
+        vector = _vector_of("weight", table)
+        if vector.dtype == torch.bool:
+            return vector.view(torch.uint8)
+        vector = as_numbers("weight", vector)
+        return vector if vector.is_floating_point() else vector.double()
+
+    return [lend(convert(table) if table else None) for table in column]
+
+
+def _times(argument: str, column: Column) -> list[_core.Array]:
+    """The sampler keeps these arrays, so they are the graph's own memory, or copies."""
+
+    def convert(table: Table) -> _core.Array:
+        vector = as_numbers(argument, _vector_of(argument, table))
+        rows = table.snapshot(argument)
+        if isinstance(table, OwnedTable) and vector.data_ptr() == rows.array.address:
+            return rows.array.as_vector(NATIVE_DTYPES[vector.dtype])
+        lend = Loans()
+        return lend(vector).clone()
+
+    return [convert(table) if table else ABSENT for table in column]
+
+
+def _window(window: Any) -> int | float | None:
+    if window is None:
+        return None
+    if isinstance(window, datetime.timedelta):
+        window = np.timedelta64(window)
+    value = as_tensor("window", window)
+    if value.dim():
+        raise ValueError(f"window has shape {list(value.shape)}; give one number or duration")
+    return as_numbers("window", value.reshape(1)).item()
+
+
+def _fanouts(value: Any) -> tuple[int, ...]:
+    if isinstance(value, str) or not hasattr(value, "__iter__"):
+        raise TypeError(f"fanouts is {value!r}; give one for each hop, such as [15, 10]")
+    return tuple(as_int(f"fanouts[{hop}]", k, -1, INT32_MAX) for hop, k in enumerate(value))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NeighborSampler(Sampler):
+    """Samples the neighbourhood of the seeds, hop by hop.
+
+    Args:
+        fanouts: Picks for each node at each hop, from the seeds outward; -1 takes every
+            neighbour. For a typed graph, one list for all edge types or a dict with one for each.
+        replace: Picks exactly the fan-out, with repeats.
+        weight: The name of an edge table of weights, or of a bool mask.
+        blocks: Expands every node again at each hop, and fills `batch.blocks`.
+        disjoint: Gives each seed a tree of its own, and fills `batch.batch`. Times imply it.
+        subgraph: "directional" for the picked edges, "induced" for every eligible edge between
+            the nodes reached, or "bidirectional" for the picked edges and their reverses.
+        direction: "in" or "out": which edges of a node are followed.
+        labor: Lets the nodes of a hop prefer the same neighbours, which reaches fewer nodes.
+        node_time, edge_time: The name of a table of times. Nothing later than the seed's time
+            is picked, at any hop.
+        inclusive: Whether the seed's own time is allowed.
+        window: Nothing earlier than the seed's time minus this is picked.
+        most_recent: Picks among the newest edges, as many as the fan-out.
+        reverse_types: For "bidirectional": each edge type's reverse, where names do not say it.
+    """
+
+    fanouts: Any
+    _: KW_ONLY
+    replace: bool = False
+    weight: str | None = None
+    blocks: bool = False
+    disjoint: bool = False
+    subgraph: str = "directional"
+    direction: str = "in"
+    labor: bool = False
+    node_time: str | None = None
+    edge_time: str | None = None
+    inclusive: bool = True
+    window: Any = None
+    most_recent: bool = False
+    reverse_types: Mapping[EdgeType, EdgeType] | None = None
+
+    def __post_init__(self) -> None:
+        fanouts: Any = self.fanouts
+        if isinstance(fanouts, Mapping):
+            fanouts = {edge_type: _fanouts(value) for edge_type, value in fanouts.items()}
+            if len({len(value) for value in fanouts.values()}) > 1:
+                raise ValueError(f"fanouts is {fanouts}; give every edge type as many hops")
+        else:
+            fanouts = _fanouts(fanouts)
+        object.__setattr__(self, "fanouts", fanouts)
+        choose("subgraph", self.subgraph, _core.SubgraphKind.__members__)
+        choose("direction", self.direction, _core.Direction.__members__)
+        _window(self.window)
+
+    def _columns(self, graph: Graph) -> dict[str, Column]:
+        return {
+            "weight": _column("weight", self.weight, graph._edge_tables),
+            "node_time": _column("node_time", self.node_time, graph._node_tables),
+            "edge_time": _column("edge_time", self.edge_time, graph._edge_tables),
+        }
+
+    def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
+        lend = Loans()
+        time = _core.TimeOptions(
+            _times("node_time", columns["node_time"]),
+            _times("edge_time", columns["edge_time"]),
+            not self.inclusive,
+            _window(self.window),
+            bool(self.most_recent),
+        )
+        options = _core.NeighborOptions(
+            self._hops(graph),
+            *map(bool, (self.replace, self.blocks, self.disjoint, self.labor)),
+            _core.Direction.__members__[self.direction],
+            _core.SubgraphKind.__members__[self.subgraph],
+            _weights(columns["weight"], lend),
+            time,
+            self._reverses(graph) if self.subgraph == "bidirectional" else [],
+        )
+        return _core.Sampler.neighbors(graph._native, options)
+
+    def _hops(self, graph: Graph) -> list[tuple[int, ...]]:
+        if not isinstance(self.fanouts, Mapping):
+            return [(fanout,) for fanout in self.fanouts]
+        types = graph._schema.edges
+        by_type = types.split_like("fanouts", self.fanouts, range(len(types)))
+        return list(zip(*by_type.values(), strict=True))
+
+    def _reverses(self, graph: Graph) -> list[int]:
+        types = graph._schema.edges
+        reverses = [graph._schema.reverse_of(number) for number in range(len(types))]
+        for number, name in types.split("reverse_types", self.reverse_types or {}).items():
+            other = types.number("reverse_types", name)
+            reverses[number], reverses[other] = other, number
+        unpaired = [
+            name for name, other in zip(types.names, reverses, strict=True) if other is None
+        ]
+        if unpaired:
+            warnings.warn(
+                f"{unpaired} have no reverse edge type, so they stay one-way; "
+                "add such a type, or name it in reverse_types",
+                stacklevel=2,
+            )
+        return [-1 if other is None else other for other in reverses]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WalkSampler(Sampler):
+    """Walks along out-edges from each seed, and fills `batch.walks`.
+
+    Args:
+        length: The number of steps. A walk that finds no edge is padded with -1.
+        weight: The name of an edge table of weights, or of a bool mask.
+        p, q: node2vec's return and in-out parameters.
+        metapath: For a typed graph, the edge type of each step, repeated as needed.
+    """
+
+    length: int
+    _: KW_ONLY
+    weight: str | None = None
+    p: float = 1.0
+    q: float = 1.0
+    metapath: Sequence[EdgeType] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "length", as_int("length", self.length, 0, INT32_MAX - 1))
+        if self.metapath is not None:
+            require("metapath", self.metapath, list, tuple)
+            object.__setattr__(self, "metapath", tuple(self.metapath))
+
+    def _columns(self, graph: Graph) -> dict[str, Column]:
+        return {"weight": _column("weight", self.weight, graph._edge_tables)}
+
+    def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
+        types = graph._schema.edges
+        if self.metapath is None and len(types) != 1:
+            raise ValueError(f"metapath is None; give the edge type of each step: {types.names}")
+        path = (
+            [0] if self.metapath is None else [types.number("metapath", t) for t in self.metapath]
+        )
+        lend = Loans()
+        bias = as_float("p", self.p), as_float("q", self.q)
+        options = _core.WalkOptions(self.length, path, _weights(columns["weight"], lend), *bias)
+        return _core.Sampler.walks(graph._native, options)

@@ -1,0 +1,190 @@
+#include "loader/placed_inputs.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "array/cpu/paged.h"
+#include "array/encodings.h"
+#include "loader/residence.h"
+#include "runtime/host_memory.h"
+
+namespace graph::detail {
+
+namespace {
+
+// Stored ids cost a scattered read for each pick, and room on a GPU.
+void DropUnreadEdgeIds(PlacedInputs& inputs) {
+  for (int type = 0; type < inputs.placed.num_edge_types(); ++type) {
+    if (std::ranges::any_of(inputs.features, [&](const PlacedFeature& feature) {
+          return feature.given.on_edges && feature.given.type == type;
+        })) {
+      continue;
+    }
+    inputs.without_ids.push_back(type);
+    Adjacency& adjacency = inputs.placed.edges[type];
+    const bool sampler_reads_them =
+        (adjacency.times && !adjacency.times_on_nodes) ||
+        inputs.placed.options.subgraph == SubgraphKind::kBidirectional;
+    if (!sampler_reads_them) adjacency.csr.edge_ids = {};
+  }
+}
+
+}  // namespace
+
+// What is placed as one: the topology's arrays, or a table.
+struct Placer::Item {
+  std::vector<Array*> arrays;
+  uint64_t version = 0;
+  Placement wish = Placement::kAuto;
+  Placement choice = Placement::kAuto;
+
+  // Those not on the GPU yet, or all of them for a null device.
+  int64_t Bytes(std::optional<Device> device = {}) const {
+    int64_t bytes = 0;
+    for (const Array* array : arrays) {
+      if (device &&
+          FindResident(*device, *array, version, Placement::kDevice)) {
+        continue;
+      }
+      bytes += array->shape().bytes();
+    }
+    return bytes;
+  }
+
+  // Changes nothing, and returns false, if `choice` cannot be had.
+  bool Move(StreamContext& ctx) const {
+    if (choice == Placement::kHost) return true;
+    std::vector<Array> moved;
+    for (const Array* array : arrays) {
+      moved.push_back(array->device().is_cpu()
+                          ? MakeResident(ctx, *array, version, choice)
+                          : *array);
+      if (!moved.back()) return false;
+    }
+    for (size_t i = 0; i < arrays.size(); ++i) *arrays[i] = moved[i];
+    return true;
+  }
+
+  // Moves the arrays, and if the wish was kAuto, settles for less as needed.
+  void MoveOrSettle(StreamContext& ctx) {
+    if (wish != Placement::kAuto) {
+      if (Move(ctx)) return;
+      Fail<OutOfMemory>("the driver refused to pin ", Bytes() >> 20,
+                        " MiB of host memory; place it 'host' or 'auto'");
+    }
+    for (;; choice = choice == Placement::kDevice ? Placement::kPinned
+                                                  : Placement::kHost) {
+      try {
+        if (Move(ctx)) return;
+      } catch (const OutOfMemory&) {
+        // The next placement needs less.
+      }
+    }
+  }
+};
+
+PlacedInputs MakeInputs(const Sampler& sampler,
+                        const std::vector<Feature>& features,
+                        const LoaderOptions& options) {
+  const Device device = options.device;
+  PlacedInputs inputs{sampler.plan(), *sampler.plan()};
+  const Graph& graph = inputs.host->graph;
+  for (const Feature& feature : features) {
+    const Array& table = feature.table;
+    const int64_t rows = feature.on_edges ? graph.num_edges(feature.type)
+                                          : graph.num_nodes(feature.type);
+    GRAPH_CHECK_ARG(table && table.rows() == rows, "a table has ", table.rows(),
+                    " rows; it needs one for each of the ", rows,
+                    feature.on_edges ? " edges" : " nodes");
+    GRAPH_CHECK_ARG(table.device().is_cpu() || table.device() == device,
+                    "a table is on ", table.device().name(),
+                    " and the loader's device is ", device.name(),
+                    "; move the table, or change device");
+    GRAPH_CHECK_ARG(
+        !feature.widen ||
+            table.shape().row_bytes() % BytesOf(*feature.widen) == 0,
+        "a table to widen has rows of ", table.shape().row_bytes(),
+        " bytes; 16-bit numbers need an even count");
+    NoteVersion(table, feature.version);
+    inputs.features.push_back({feature, Placement::kHost, table});
+  }
+  if (!options.edge_ids) DropUnreadEdgeIds(inputs);
+  return inputs;
+}
+
+std::vector<Array> Placer::Reusable(Device device, PlacedInputs& inputs) {
+  std::vector<Array> found;
+  const auto look = [&](const Array& array, uint64_t version) {
+    for (const Placement placement : {Placement::kDevice, Placement::kPinned}) {
+      found.push_back(FindResident(device, array, version, placement));
+    }
+  };
+  inputs.placed.ForEachArray([&](Array& array) { look(array, 0); });
+  for (const PlacedFeature& feature : inputs.features) {
+    look(feature.table, feature.given.version);
+  }
+  return found;
+}
+
+// The topology comes first, as its reads are the most scattered; then the
+// tables, smallest first. Half of what is free is left to the model, and half
+// of the host's memory stays unlocked.
+void Placer::Choose(StreamContext& ctx, std::vector<Item>& items) const {
+  std::vector<Item*> order;
+  for (Item& item : items) order.push_back(&item);
+  std::stable_sort(order.begin() + 1, order.end(),
+                   [](Item* a, Item* b) { return a->Bytes() < b->Bytes(); });
+  auto gpu = static_cast<int64_t>(ctx.backend().FreeBytes() / 2);
+  auto host = static_cast<int64_t>(TotalHostBytes() / 2);
+  for (Item* item : order) {
+    const int64_t bytes = item->Bytes(ctx.device());
+    item->choice = item->wish != Placement::kAuto       ? item->wish
+                   : bytes <= std::max<int64_t>(gpu, 0) ? Placement::kDevice
+                   : bytes <= host                      ? Placement::kPinned
+                                                        : Placement::kHost;
+    if (item->choice == Placement::kDevice && !item->arrays.empty() &&
+        item->arrays[0]->device().is_cpu()) {
+      gpu -= bytes;
+    }
+    if (item->choice == Placement::kPinned) host -= bytes;
+  }
+}
+
+void Placer::Place(StreamContext& ctx, PlacedInputs& inputs) {
+  std::vector<Item> items{{{}, 0, topology_}};
+  inputs.placed.ForEachArray([&](Array& a) { items[0].arrays.push_back(&a); });
+  for (PlacedFeature& feature : inputs.features) {
+    items.push_back({{&feature.table},
+                     feature.given.version,
+                     feature.table.device().is_cpu() ? feature.given.placement
+                                                     : Placement::kDevice});
+  }
+  std::vector<std::pair<int64_t, Placement>> asked;
+  for (const Item& item : items) asked.emplace_back(item.Bytes(), item.wish);
+  if (asked == asked_) {
+    for (size_t i = 0; i < items.size(); ++i) items[i].choice = chosen_[i];
+  } else {
+    Choose(ctx, items);
+  }
+
+  Item& topology = items[0];
+  for (size_t i = 1; i < items.size(); ++i) {
+    items[i].MoveOrSettle(ctx);
+    inputs.features[i - 1].placement = items[i].choice;
+    if (items[i].choice != Placement::kHost) continue;
+    GRAPH_CHECK_ARG(
+        topology_ == Placement::kAuto || topology_ == Placement::kHost,
+        "a table is placed 'host', so the CPU needs each batch's ids and must "
+        "sample; place the topology 'host' or 'auto'");
+    topology.choice = Placement::kHost;
+  }
+  topology.MoveOrSettle(ctx);
+  inputs.topology = topology.choice;
+  if (inputs.topology != Placement::kHost) inputs.placed.device = ctx.device();
+
+  asked_ = std::move(asked);
+  chosen_.clear();
+  for (const Item& item : items) chosen_.push_back(item.choice);
+}
+
+}  // namespace graph::detail

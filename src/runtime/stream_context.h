@@ -1,0 +1,121 @@
+#pragma once
+
+#include <any>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "runtime/cancel.h"
+#include "runtime/checked.h"
+#include "runtime/pool.h"
+
+namespace graph::detail {
+
+/// What a buffer is for, which decides where it comes from.
+enum class Use {
+  kOutput,   ///< Goes to the user, with a batch.
+  kScratch,  ///< Stays on this context.
+  kStaging,  ///< Pinned host memory, for copies to and from this context's GPU.
+  kLasting,  ///< Allocated once, so not worth pooling.
+};
+
+/// Seconds that several threads add to.
+using SecondsCounter = std::atomic<double>;
+
+struct StreamOptions {
+  Device device = {};
+  Stream stream = nullptr;
+  std::shared_ptr<Allocator> allocator = nullptr;
+  /// For a CPU context: where large buffers come from. Null makes a new pool.
+  std::shared_ptr<Pool> pool = nullptr;
+};
+
+/// A pool of `memory` over `allocator`, or over the device's own.
+std::shared_ptr<Pool> MakePool(Memory memory, const StreamOptions& options);
+
+/// One thread's work on one stream: the inside of a Context.
+class StreamContext {
+ public:
+  explicit StreamContext(StreamOptions options = {});
+  StreamContext(const StreamContext&) = delete;
+  StreamContext& operator=(const StreamContext&) = delete;
+  ~StreamContext();
+
+  Device device() const { return options_.device; }
+  Backend& backend() const { return options_.device.backend(); }
+  Stream stream() const { return options_.stream; }
+
+  /// `name` is a literal that checked mode reports.
+  std::shared_ptr<Buffer> Allocate(const char* name, size_t bytes, Use use);
+  /// Takes a CPU context's outputs from `pool`, whatever their size.
+  void SetOutputPool(std::shared_ptr<Pool> pool) { outputs_ = std::move(pool); }
+  /// Frees idle scratch and the state, as after running out of memory.
+  void Trim();
+
+  /// Holds `owner`, which queued work still reads, until the next Wait.
+  void Keep(std::shared_ptr<const void> owner);
+  void Wait();
+
+  /// Ends a stage. In checked mode, waits and inspects the context's buffers.
+  /// @throws Cancelled, MemoryFault
+  void EndStage(std::string_view stage);
+  /// Has EndStage throw Cancelled once `*flag` is set. Null turns that off.
+  void CancelOn(const std::atomic<bool>* flag) { cancelled_ = flag; }
+  void CheckCancelled() const {
+    if (cancelled_ != nullptr && *cancelled_) throw Cancelled();
+    InterruptScope::Poll();
+  }
+
+  /// What a driver keeps from batch to batch. Another type replaces it.
+  template <typename State>
+  State& state() {
+    using Owner = std::shared_ptr<State>;
+    if (state_.type() != typeid(Owner)) state_ = std::make_shared<State>();
+    return *std::any_cast<Owner&>(state_);
+  }
+
+ private:
+  friend class StageTimer;
+  struct Timing {
+    SecondsCounter* total;
+    std::shared_ptr<Event> start, end;
+  };
+
+  std::shared_ptr<Buffer> AllocateUnchecked(size_t bytes, Use use);
+
+  StreamOptions options_;
+  std::shared_ptr<Pool> outputs_, staging_;
+  Inspector inspector_;
+  std::vector<std::shared_ptr<const void>> kept_;
+  std::vector<Timing> timings_;
+  const std::atomic<bool>* cancelled_ = nullptr;
+  std::any state_;
+};
+
+/// Marks a stage for profilers, and adds its time to `total`: at once on the
+/// CPU, and on a GPU by its own clock, at the context's next Wait.
+class StageTimer {
+ public:
+  StageTimer(StreamContext& ctx, const char* name, SecondsCounter& total);
+  StageTimer(const StageTimer&) = delete;
+  StageTimer& operator=(const StageTimer&) = delete;
+  ~StageTimer();
+
+  /// Counts the time and ends the stage. A stage that throws is not counted.
+  void Finish();
+
+ private:
+  StreamContext& ctx_;
+  const char* name_;
+  SecondsCounter& total_;
+  std::shared_ptr<Event> start_event_;
+  std::chrono::steady_clock::time_point start_;
+  bool finished_ = false;
+};
+
+double SecondsSince(std::chrono::steady_clock::time_point start);
+
+}  // namespace graph::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <random>
+
+#include "runtime/backend.h"
+
+namespace graph::testing {
+
+/// A GPU that is as unforgiving as the rules of CUDA allow. Work runs only
+/// when something waits for it, and a kernel's calls run shuffled on two
+/// threads. Its memory starts as poison, and faults when host code touches it.
+class SimulatedGpu final : public detail::Backend {
+ public:
+  explicit SimulatedGpu(size_t capacity = size_t{1} << 30);
+  ~SimulatedGpu() override;
+
+  Device device() { return Device(this); }
+
+  std::shared_ptr<Buffer> Allocate(const MemoryRequest& request) override;
+  int index() const override { return 3; }
+  size_t FreeBytes() override { return capacity - used_bytes; }
+  std::shared_ptr<Buffer> Pin(void* data, size_t bytes) override;
+  Stream NewStream() override;
+  void Copy(Stream stream, void* to, const void* from, size_t bytes) override;
+  void Fill(Stream stream, void* to, uint8_t byte, size_t bytes) override;
+  void Launch(Stream stream, int64_t count, Kernel kernel) override;
+  std::shared_ptr<detail::Event> Record(Stream stream) override;
+  void After(Stream stream, const detail::Event& event) override;
+  double Seconds(const detail::Event& start, const detail::Event& end) override;
+  void Wait(Stream stream) override;
+  void WaitForAll() override;
+
+  std::atomic<size_t> capacity;
+  std::atomic<size_t> used_bytes = 0;
+  std::atomic<int> waits = 0, device_waits = 0, launches = 0, pinnings = 0;
+  bool refuses_pinning = false;
+  bool ignores_events = false;  ///< As if the waits for events were removed.
+
+ private:
+  struct Queue {
+    std::deque<std::function<void()>> work;
+    uint64_t done = 0;
+  };
+  struct Mark;
+  class GpuBuffer;
+  class PinnedBuffer;
+
+  void Enqueue(Stream stream, std::function<void()> work);
+  void Drain(Queue& queue, uint64_t until);
+  void DrainUnlocked(Queue& queue);
+  void RunShuffled(int64_t count, const Kernel& kernel);
+
+  std::recursive_mutex mutex_;
+  std::map<Stream, Queue> queues_;
+  std::byte* arena_;
+  size_t top_ = 0;  // Addresses are never reused.
+  std::mt19937_64 random_{7};
+};
+
+}  // namespace graph::testing
