@@ -23,7 +23,7 @@ endif()
 find_package(CUDAToolkit REQUIRED)
 target_sources(graph PRIVATE
   src/runtime/cuda/backend.cc src/runtime/cuda/executor.cu
-  src/array/cuda/kernels.cu src/sampling/cuda/driver.cu)
+  src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu)
 target_compile_definitions(graph PRIVATE GRAPH_CUDA)
 # CMake 3.24 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -18,6 +18,9 @@ enum class Encoding : uint8_t {
   kUInt8
 };
 
+/// How several rows become one, column by column.
+enum class Reduction : uint8_t { kMean, kSum, kMax };
+
 /// Returns table[index].
 Array GatherRows(Context& context, const Array& table, const Array& index);
 

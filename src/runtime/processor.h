@@ -20,4 +20,13 @@ inline bool HasAvx2() {
 #endif
 }
 
+/// Whether functions marked target("avx512f,f16c") may be called.
+inline bool HasAvx512() {
+#ifdef __x86_64__
+  return HasAvx2() && __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
 }  // namespace graph::detail

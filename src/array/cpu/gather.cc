@@ -8,6 +8,7 @@
 
 #include "array/arrays.h"
 #include "array/cpu/paged.h"
+#include "array/cpu/row_source.h"
 #include "array/encodings.h"
 #include "runtime/processor.h"
 
@@ -18,54 +19,9 @@
 namespace graph::detail {
 namespace {
 
-constexpr int64_t kLine = 64;
-constexpr int64_t kLinesAhead = 64;
-constexpr int64_t kRowsWarmed = 16;
-// A smaller output is better left in the cache, for the model to read.
-constexpr int64_t kStreamedBytes = int64_t{8} << 20;
-
-class Source {
- public:
-  Source(const Array& table, const Array& index)
-      : data_(table.data()),
-        stride_(table.row_stride()),
-        row_bytes_(table.shape().row_bytes()),
-        ids_(index),
-        // The hardware prefetcher takes over within a long row.
-        prefetched_(std::min(row_bytes_, 16 * kLine)),
-        ahead_(kLinesAhead / (prefetched_ / kLine + 1) + 1) {}
-
-  int64_t size() const { return ids_.size(); }
-  int64_t row_bytes() const { return row_bytes_; }
-
-  /// Returns row i of the output, and prefetches a later one.
-  [[gnu::always_inline]] const std::byte* Fetch(int64_t i) const {
-    if (i % kRowsWarmed == 0) WarmPages(i + 2 * kRowsWarmed);
-    const std::byte* later = Row(std::min(i + ahead_, size() - 1));
-    for (int64_t at = 0; at < prefetched_; at += kLine) {
-      __builtin_prefetch(later + at);
-    }
-    __builtin_prefetch(later + prefetched_ - 1);
-    return Row(i);
-  }
-
- private:
-  // Misses of the TLB overlap only in a loop as short as this one.
-  [[gnu::always_inline]] void WarmPages(int64_t begin) const {
-    const int64_t end = std::min(begin + kRowsWarmed, size());
-    for (int64_t i = begin; i < end; ++i) __builtin_prefetch(Row(i));
-  }
-  const std::byte* Row(int64_t i) const { return data_ + ids_[i] * stride_; }
-
-  const std::byte* data_;
-  int64_t stride_, row_bytes_;
-  Ids ids_;
-  int64_t prefetched_, ahead_;
-};
-
 // A `kBytes` of zero stands for any width; the others copy without a call.
 template <int64_t kBytes>
-void GatherPlain(const Source source, std::byte* out) {
+void GatherPlain(const RowSource source, std::byte* out) {
   const int64_t bytes = kBytes > 0 ? kBytes : source.row_bytes();
   for (int64_t i = 0; i < source.size(); ++i) {
     std::memcpy(out + i * bytes, source.Fetch(i), bytes);
@@ -77,12 +33,12 @@ void GatherPlain(const Source source, std::byte* out) {
 // straddles two rows is put together from the end of one and the start of the
 // next. Requires rows of at least one vector, and `out` aligned to a vector.
 template <typename Vector>
-[[gnu::target("avx2,f16c")]] void GatherStreaming(const Source source,
+[[gnu::target("avx2,f16c")]] void GatherStreaming(const RowSource source,
                                                   const Array& out) {
   constexpr int64_t kVector = Vector::kBytes;
   auto* to = reinterpret_cast<__m256i*>(out.data());
   const int64_t bytes = source.row_bytes();
-  alignas(kLine) std::byte seam[2 * kVector] = {};
+  alignas(kCacheLine) std::byte seam[2 * kVector] = {};
   int64_t carried = 0;  // Bytes of the previous row not yet written.
   for (int64_t i = 0; i < source.size(); ++i) {
     const std::byte* row = source.Fetch(i);
@@ -114,7 +70,7 @@ template <typename Vector>
 }
 
 bool IsStreamed(const Array& out) {
-  return out.shape().row_bytes() >= kLine &&
+  return out.shape().row_bytes() >= kCacheLine &&
          out.shape().bytes() >= kStreamedBytes && HasAvx2();
 }
 #endif
@@ -143,7 +99,7 @@ bool GatherWidenedOnCpu([[maybe_unused]] const Array& table,
 #ifdef __x86_64__
   if (IsStreamed(out) && !IsPaged(table)) {
     DispatchWidened(encoding, [&]<typename Vector>(Vector) {
-      GatherStreaming<Vector>(Source(table, index), out);
+      GatherStreaming<Vector>(RowSource(table, index), out);
     });
     return true;
   }
@@ -153,7 +109,7 @@ bool GatherWidenedOnCpu([[maybe_unused]] const Array& table,
 
 void GatherOnCpu(const Array& table, const Array& index, const Array& out) {
   if (GatherPaged(table, index, out)) return;
-  const Source source(table, index);
+  const RowSource source(table, index);
 #ifdef __x86_64__
   if (IsStreamed(out)) return GatherStreaming<CopiedVector>(source, out);
 #endif
