@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Checks and times graphloader on a GPU, offline: tests/gpu-check.sh [STEP...]
-# Steps: build, compare, sanitize, train, bench. Each is sized to fit ten minutes, and the later ones
-# use what `build` left in build/gpu. Needs nvcc, compute-sanitizer, CMake, and a python3 with torch,
-# NumPy, SciPy, tqdm, pytest, pytest-timeout, pybind11 and scikit-build-core.
+# Steps: build, compare, sanitize, train, bench, kernels. Each is sized to fit ten minutes, and those
+# up to `bench` use what `build` left in build/gpu. Needs nvcc, compute-sanitizer, CMake, and a python3
+# with torch, NumPy, SciPy, tqdm, pytest, pytest-timeout, pybind11 and scikit-build-core. `kernels`
+# needs GoogleTest too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 export PYTHONPATH=$PWD/build/gpu/site PYTHONUNBUFFERED=1
-core_tests=(tests/python/test_{determinism,dtypes,gpu,kernels,lifetime,loader,rows,uniform,widen}.py
+core_tests=(tests/python/test_{determinism,dtypes,gpu,lifetime,loader,rows,uniform,widen}.py
   tests/python/distributed)
 
 require_gpu() {
@@ -37,8 +38,8 @@ step_sanitize() {
   for tool in memcheck initcheck; do
     PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --tool "$tool" --error-exitcode 1 \
       --report-api-errors no "$python" -m pytest -q -m gpu \
-      tests/python/test_{determinism,gpu,kernels,rows}.py \
-      -k 'stream_version or placement or kernels or reported'
+      tests/python/test_{determinism,gpu,rows}.py \
+      -k 'stream_version or placement or reported'
   done
 }
 
@@ -55,7 +56,16 @@ step_bench() {
   "$python" benchmarks/gpu.py build/products
 }
 
-[ $# -gt 0 ] || set -- build compare sanitize train bench
+step_kernels() {
+  cmake -S . -B build/gpu/kernels -DGRAPH_TESTS=ON
+  cmake --build build/gpu/kernels --parallel "$(nproc)" --target graph_tests
+  for tool in memcheck initcheck; do
+    compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
+      build/gpu/kernels/tests/cpp/graph_tests --gtest_also_run_disabled_tests --gtest_filter='*Cuda/*'
+  done
+}
+
+[ $# -gt 0 ] || set -- build compare sanitize train bench kernels
 for step; do
   echo "== $step"
   "step_$step"

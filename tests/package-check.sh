@@ -58,10 +58,11 @@ fi
 
 step "licence and metadata"
 cmp "$root/LICENSE" from-wheel/graphloader-*.dist-info/licenses/LICENSE
+cmp "$root/third_party/dlpack/LICENSE" from-wheel/graphloader-*.dist-info/licenses/third_party/dlpack/LICENSE
 tar -xf "$sdist"
 cmp "$root/LICENSE" graphloader-*/LICENSE
 for metadata in from-wheel/graphloader-*.dist-info/METADATA graphloader-*/PKG-INFO; do
-  for line in 'License-Expression: MIT' 'Requires-Dist: torch>=2.3' '# graphloader'; do
+  for line in 'License-Expression: MIT AND Apache-2.0' 'Requires-Dist: torch>=2.3' '# graphloader'; do
     grep -qx "$line" "$metadata" || { echo "$metadata lacks '$line'" >&2; exit 1; }
   done
 done

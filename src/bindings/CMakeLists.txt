@@ -10,6 +10,7 @@ set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(files.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 target_link_libraries(_core PRIVATE graph pybind11::headers)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(_core SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/third_party)
 target_compile_definitions(_core PRIVATE GRAPH_VERSION="${PROJECT_VERSION}")
 # Keeps our static CUDA runtime apart from the one that torch loads.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

@@ -2,7 +2,6 @@
 
 #include "bindings/dlpack.h"
 #include "graph/rows.h"
-#include "graph/sparse.h"
 #include "runtime/host_memory.h"
 #include "runtime/torch_adapter.h"
 
@@ -102,32 +101,11 @@ void BindArray(py::module_& module) {
   module.def("scatter_rows", &ScatterRows, ReleasesGil());
 }
 
-void BindSparse(py::module_& module) {
-  py::class_<Coo>(module, "Coo")
-      .def(py::init<int64_t, int64_t, Array, Array, Array>())
-      .def_readonly("row", &Coo::row)
-      .def_readonly("col", &Coo::col)
-      .def_readonly("edge_ids", &Coo::edge_ids);
-  py::class_<Csr>(module, "Csr")
-      .def(py::init<int64_t, int64_t, Array, Array, Array>())
-      .def_readonly("indptr", &Csr::indptr)
-      .def_readonly("indices", &Csr::indices)
-      .def_readonly("edge_ids", &Csr::edge_ids);
-  module.def("coo_to_csr", &CooToCsr, ReleasesGil());
-  module.def("csr_to_coo", &CsrToCoo, ReleasesGil());
-  module.def("transpose", &Transpose, ReleasesGil());
-  module.def("sort_columns", &SortColumns, ReleasesGil());
-  module.def("slice_rows", &SliceRows, ReleasesGil());
-  module.def("degrees", &Degrees, ReleasesGil());
-  module.def("find_edges", &FindEdges, ReleasesGil());
-}
-
 }  // namespace
 
 void BindArrays(py::module_& module) {
   BindRuntime(module);
   BindArray(module);
-  BindSparse(module);
 }
 
 }  // namespace graph::bindings

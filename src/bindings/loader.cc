@@ -1,6 +1,6 @@
 #include "graph/loader.h"
 
-#include "bindings/bindings.h"
+#include "bindings/options.h"
 #include "runtime/cancel.h"
 
 namespace graph::bindings {
@@ -97,15 +97,33 @@ void BindOptions(py::module_& module) {
       .value("float8_e5m2", Encoding::kFloat8E5M2)
       .value("int8", Encoding::kInt8)
       .value("uint8", Encoding::kUInt8);
-  py::class_<Feature>(module, "Feature")
-      .def(py::init<Array, int, bool, Placement, uint64_t,
-                    std::optional<Encoding>>());
-  py::class_<LoaderOptions>(module, "LoaderOptions")
-      .def(py::init<int64_t, bool, bool, uint64_t, int, int, Device,
-                    std::shared_ptr<Allocator>, Placement, int64_t, CacheFill,
-                    bool>());
-  py::class_<Schedule>(module, "Schedule")
-      .def(py::init<int64_t, int64_t, int64_t, Array, Array, int64_t>());
+  Options<Feature>(module, "Feature")
+      .Field("table", &Feature::table)
+      .Field("type", &Feature::type)
+      .Field("on_edges", &Feature::on_edges)
+      .Field("placement", &Feature::placement)
+      .Field("version", &Feature::version)
+      .Field("widen", &Feature::widen);
+  Options<LoaderOptions>(module, "LoaderOptions")
+      .Field("batch_size", &LoaderOptions::batch_size)
+      .Field("shuffle", &LoaderOptions::shuffle)
+      .Field("drop_last", &LoaderOptions::drop_last)
+      .Field("random_seed", &LoaderOptions::random_seed)
+      .Field("num_workers", &LoaderOptions::num_workers)
+      .Field("prefetch", &LoaderOptions::prefetch)
+      .Field("device", &LoaderOptions::device)
+      .Field("allocator", &LoaderOptions::allocator)
+      .Field("topology", &LoaderOptions::topology)
+      .Field("cache_bytes", &LoaderOptions::cache_bytes)
+      .Field("cache_fill", &LoaderOptions::cache_fill)
+      .Field("edge_ids", &LoaderOptions::edge_ids);
+  Options<Schedule>(module, "Schedule")
+      .Field("epoch", &Schedule::epoch)
+      .Field("first", &Schedule::first)
+      .Field("step", &Schedule::step)
+      .Field("positions", &Schedule::positions)
+      .Field("offsets", &Schedule::offsets)
+      .Field("count", &Schedule::count);
 }
 
 }  // namespace

@@ -20,5 +20,4 @@ PYBIND11_MODULE(_core, module) {
   module.attr("HAS_TORCH_ADAPTER") = detail::HasTorchAdapter();
   module.attr("GATHER_INSTRUCTIONS") = detail::GatherInstructions();
   module.def("is_checked", &detail::IsChecked);
-  module.def("live_buffers", &detail::LiveBuffers);
 }

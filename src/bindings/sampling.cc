@@ -1,17 +1,29 @@
-// Structs of options are built positionally, in the order of their members.
-#include "bindings/bindings.h"
+#include "bindings/options.h"
 #include "graph/saint.h"
 #include "sampling/fingerprint.h"
 
 namespace graph::bindings {
 namespace {
 
-using Arrays = std::vector<Array>;
-
 void BindGraph(py::module_& module) {
-  py::class_<EdgeList>(module, "EdgeList")
-      .def(py::init<Array, Array, int, int, std::string>());
-  py::class_<Relation>(module, "Relation").def(py::init<Csr, int, int>());
+  Options<Csr>(module, "Csr")
+      .Field("indptr", &Csr::indptr)
+      .Field("indices", &Csr::indices)
+      .Field("edge_ids", &Csr::edge_ids)
+      .type()
+      .def_readonly("indptr", &Csr::indptr)
+      .def_readonly("indices", &Csr::indices)
+      .def_readonly("edge_ids", &Csr::edge_ids);
+  Options<EdgeList>(module, "EdgeList")
+      .Field("src", &EdgeList::src)
+      .Field("dst", &EdgeList::dst)
+      .Field("src_type", &EdgeList::src_type)
+      .Field("dst_type", &EdgeList::dst_type)
+      .Field("name", &EdgeList::name);
+  Options<Relation>(module, "Relation")
+      .Field("in_edges", &Relation::in_edges)
+      .Field("src_type", &Relation::src_type)
+      .Field("dst_type", &Relation::dst_type);
   py::class_<Graph>(module, "Graph")
       .def_static(
           "from_edges",
@@ -35,15 +47,29 @@ void BindSamplers(py::module_& module) {
       .value("directional", SubgraphKind::kDirectional)
       .value("induced", SubgraphKind::kInduced)
       .value("bidirectional", SubgraphKind::kBidirectional);
-  py::class_<TimeOptions>(module, "TimeOptions")
-      .def(py::init<Arrays, Arrays, bool, decltype(TimeOptions::window),
-                    bool>());
-  py::class_<NeighborOptions>(module, "NeighborOptions")
-      .def(py::init<decltype(NeighborOptions::fanouts), bool, bool, bool, bool,
-                    Direction, SubgraphKind, Arrays, TimeOptions,
-                    std::vector<int>>());
-  py::class_<WalkOptions>(module, "WalkOptions")
-      .def(py::init<int64_t, std::vector<int>, Arrays, double, double>());
+  Options<TimeOptions>(module, "TimeOptions")
+      .Field("node_times", &TimeOptions::node_times)
+      .Field("edge_times", &TimeOptions::edge_times)
+      .Field("strict", &TimeOptions::strict)
+      .Field("window", &TimeOptions::window)
+      .Field("most_recent", &TimeOptions::most_recent);
+  Options<NeighborOptions>(module, "NeighborOptions")
+      .Field("fanouts", &NeighborOptions::fanouts)
+      .Field("replace", &NeighborOptions::replace)
+      .Field("blocks", &NeighborOptions::blocks)
+      .Field("disjoint", &NeighborOptions::disjoint)
+      .Field("labor", &NeighborOptions::labor)
+      .Field("direction", &NeighborOptions::direction)
+      .Field("subgraph", &NeighborOptions::subgraph)
+      .Field("weights", &NeighborOptions::weights)
+      .Field("time", &NeighborOptions::time)
+      .Field("reverse_types", &NeighborOptions::reverse_types);
+  Options<WalkOptions>(module, "WalkOptions")
+      .Field("length", &WalkOptions::length)
+      .Field("metapath", &WalkOptions::metapath)
+      .Field("weights", &WalkOptions::weights)
+      .Field("p", &WalkOptions::p)
+      .Field("q", &WalkOptions::q);
   py::class_<Sampler>(module, "Sampler")
       .def_static("neighbors", &Sampler::Neighbors, ReleasesGil())
       .def_static("walks", &Sampler::Walks, ReleasesGil());
@@ -57,16 +83,32 @@ void BindSeeds(py::module_& module) {
       .value("node", SaintMode::kNode)
       .value("edge", SaintMode::kEdge)
       .value("walk", SaintMode::kWalk);
-  py::class_<NodeGroup>(module, "NodeGroup").def(py::init<Array, int, Array>());
-  py::class_<Exclusion>(module, "Exclusion")
-      .def(py::init<int, Array, Array, Array>());
-  py::class_<LinkGroup>(module, "LinkGroup")
-      .def(py::init<Array, Array, int, Array, std::vector<Exclusion>, Array,
-                    Array>());
-  py::class_<LinkOptions>(module, "LinkOptions")
-      .def(py::init<NegativeMode, double, bool, bool>());
-  py::class_<SaintOptions>(module, "SaintOptions")
-      .def(py::init<SaintMode, int64_t, int64_t>());
+  Options<NodeGroup>(module, "NodeGroup")
+      .Field("ids", &NodeGroup::ids)
+      .Field("node_type", &NodeGroup::node_type)
+      .Field("times", &NodeGroup::times);
+  Options<Exclusion>(module, "Exclusion")
+      .Field("edge_type", &Exclusion::edge_type)
+      .Field("src", &Exclusion::src)
+      .Field("dst", &Exclusion::dst)
+      .Field("ids", &Exclusion::ids);
+  Options<LinkGroup>(module, "LinkGroup")
+      .Field("src", &LinkGroup::src)
+      .Field("dst", &LinkGroup::dst)
+      .Field("edge_type", &LinkGroup::edge_type)
+      .Field("times", &LinkGroup::times)
+      .Field("exclusions", &LinkGroup::exclusions)
+      .Field("src_weights", &LinkGroup::src_weights)
+      .Field("dst_weights", &LinkGroup::dst_weights);
+  Options<LinkOptions>(module, "LinkOptions")
+      .Field("mode", &LinkOptions::mode)
+      .Field("amount", &LinkOptions::amount)
+      .Field("strict", &LinkOptions::strict)
+      .Field("sort", &LinkOptions::sort);
+  Options<SaintOptions>(module, "SaintOptions")
+      .Field("mode", &SaintOptions::mode)
+      .Field("steps", &SaintOptions::steps)
+      .Field("length", &SaintOptions::length);
   py::class_<SeedSource>(module, "SeedSource")
       .def_static("nodes", &SeedSource::Nodes, ReleasesGil())
       .def_static("links", &SeedSource::Links, ReleasesGil())

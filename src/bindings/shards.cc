@@ -1,4 +1,4 @@
-#include "bindings/bindings.h"
+#include "bindings/options.h"
 #include "loader/shard/builder.h"
 
 namespace graph::bindings {
@@ -8,16 +8,24 @@ void BindShards(py::module_& module) {
   using detail::Shard;
   using detail::ShardBuilder;
   using detail::ShardEdges;
+  using detail::ShardTables;
   using Arrays = std::vector<Array>;
 
-  py::class_<ShardEdges>(module, "ShardEdges")
-      .def(py::init<Relation, int64_t, Array, Array>());
+  Options<ShardEdges>(module, "ShardEdges")
+      .Field("relation", &ShardEdges::relation)
+      .Field("total", &ShardEdges::total)
+      .Field("ids", &ShardEdges::ids)
+      .Field("first_ids", &ShardEdges::first_ids);
   py::class_<Shard, std::shared_ptr<Shard>>(module, "Shard")
       .def(py::init<int, int, Arrays, std::vector<ShardEdges>>())
       .def("graph", &Shard::graph);
-  py::class_<detail::ShardTables>(module, "ShardTables")
-      .def(py::init<int, bool, Arrays, int64_t, Arrays,
-                    std::vector<std::optional<Encoding>>>());
+  Options<ShardTables>(module, "ShardTables")
+      .Field("type", &ShardTables::type)
+      .Field("on_edges", &ShardTables::on_edges)
+      .Field("own", &ShardTables::own)
+      .Field("hot_rows", &ShardTables::hot_rows)
+      .Field("cached", &ShardTables::cached)
+      .Field("widen", &ShardTables::widen);
   py::class_<Parcels>(module, "Parcels")
       .def_readonly("bytes", &Parcels::bytes)
       .def_readonly("sizes", &Parcels::sizes);

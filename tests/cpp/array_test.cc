@@ -8,8 +8,10 @@
 namespace graph::testing {
 namespace {
 
-// Runs on the CPU or the simulated GPU, with ids of 32 or 64 bits.
-class ArrayTest : public ::testing::TestWithParam<std::tuple<bool, bool>> {
+enum class Where { kCpu, kSimulatedGpu, kCuda };
+
+// The second parameter says whether ids have 64 bits, rather than 32.
+class ArrayTest : public ::testing::TestWithParam<std::tuple<Where, bool>> {
  protected:
   Array Put(const Ints& ids) {
     const std::vector<int32_t> narrow(ids.begin(), ids.end());
@@ -31,16 +33,24 @@ class ArrayTest : public ::testing::TestWithParam<std::tuple<bool, bool>> {
   }
 
   SimulatedGpu gpu_;
-  Context context_{std::get<0>(GetParam()) ? gpu_.device() : Device()};
+  const Where where_ = std::get<0>(GetParam());
+  Context context_{where_ == Where::kCpu    ? Device()
+                   : where_ == Where::kCuda ? Device::Cuda(0)
+                                            : gpu_.device()};
   Random random_{1};
 };
 
-INSTANTIATE_TEST_SUITE_P(Everywhere, ArrayTest,
-                         ::testing::Combine(::testing::Bool(),
+INSTANTIATE_TEST_SUITE_P(
+    Everywhere, ArrayTest,
+    ::testing::Combine(::testing::Values(Where::kCpu, Where::kSimulatedGpu),
+                       ::testing::Bool()));
+// tests/gpu-check.sh enables these. Without a GPU they fail.
+INSTANTIATE_TEST_SUITE_P(DISABLED_Cuda, ArrayTest,
+                         ::testing::Combine(::testing::Values(Where::kCuda),
                                             ::testing::Bool()));
 
 TEST_P(ArrayTest, SparseKernelsAgreeWithSortingTheEntries) {
-  for (const int64_t count : {0, 1, 40, 900}) {
+  for (const int64_t count : {0, 1, 40, 900, 20'000}) {
     Ints rows = RandomInts(random_, count, 17);
     if (count == 40) std::ranges::sort(rows);
     const Ints cols = RandomInts(random_, count, 23);
@@ -53,7 +63,7 @@ TEST_P(ArrayTest, SparseKernelsAgreeWithSortingTheEntries) {
     std::ranges::stable_sort(expected, {}, [](const Ints& e) { return e[0]; });
     const Csr csr = CooToCsr(context_, {17, 23, Put(rows), Put(cols)});
     EXPECT_EQ(Entries(csr), expected);
-    EXPECT_EQ(static_cast<bool>(csr.edge_ids), count == 900);
+    EXPECT_EQ(static_cast<bool>(csr.edge_ids), count >= 900);
     EXPECT_EQ(Get(Degrees(context_, csr)), degrees);
 
     const Ints chosen{5, 0, 5, 16};

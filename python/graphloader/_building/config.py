@@ -9,7 +9,7 @@ import torch
 from .. import _core
 from .._base.native import ALLOCATOR, native_device
 from .._graph.graph import Graph
-from .._sampling.samplers import NeighborSampler, WalkSampler
+from .._sampling.sampler import Sampler
 from .._sampling.seeds import Seeds
 from .placement import PLACES, Placement
 from .settings import describe
@@ -17,9 +17,11 @@ from .settings import describe
 
 @dataclass(frozen=True)
 class LoaderConfig:
+    """Pickles hold one, so a field that is added needs a plain default, which old ones get."""
+
     graph: Graph
     seeds: Seeds
-    sampler: NeighborSampler | WalkSampler
+    sampler: Sampler
     batch_size: int
     shuffle: bool
     drop_last: bool
@@ -52,18 +54,18 @@ class LoaderConfig:
             **order,
         }
 
-    def native_options(self) -> Any:
+    def native_options(self) -> _core.LoaderOptions:
         return _core.LoaderOptions(
-            self.batch_size,
-            self.shuffle,
-            self.drop_last,
-            self.seed,
-            self.num_workers,
-            self.prefetch,
-            native_device(self.device),
-            ALLOCATOR,
-            PLACES[self.placement.topology],
-            self.placement.cache_bytes,
-            _core.CacheFill.__members__[self.placement.cache_fill],
-            self.edge_ids,
+            batch_size=self.batch_size,
+            shuffle=self.shuffle,
+            drop_last=self.drop_last,
+            random_seed=self.seed,
+            num_workers=self.num_workers,
+            prefetch=self.prefetch,
+            device=native_device(self.device),
+            allocator=ALLOCATOR,
+            topology=PLACES[self.placement.topology],
+            cache_bytes=self.placement.cache_bytes,
+            cache_fill=_core.CacheFill.__members__[self.placement.cache_fill],
+            edge_ids=self.edge_ids,
         )

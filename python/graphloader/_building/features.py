@@ -10,26 +10,32 @@ from .. import _core
 from .._base.native import to_tensor
 from .._base.schema import Schema, Types
 from .._graph.graph import Graph
-from .._graph.tables import Snapshot, Table, Tables
+from .._graph.tables import Rows, Table, Tables
 from .._sampling.batch import Batch, Block
 
 _ENCODINGS = {getattr(torch, name): code for name, code in _core.Encoding.__members__.items()}
 
 
-class Gathered(NamedTuple):
-    """A table that a loader gathers, as it was when the epoch began."""
+class Wanted(NamedTuple):
+    """A table that a loader is to gather."""
 
     name: str
     number: int
     on_edges: bool
     label: str
     table: Table
-    rows: Snapshot
-    writes: int
 
-    @classmethod
-    def of(cls, name: str, number: int, on_edges: bool, label: str, table: Table) -> "Gathered":
-        return cls(name, number, on_edges, label, table, table.snapshot(label), table.writes)
+
+class Gathered(NamedTuple):
+    """A `Wanted` table, as a snapshot found it."""
+
+    name: str
+    number: int
+    on_edges: bool
+    label: str
+    table: Table
+    version: int
+    rows: Rows
 
 
 def copy_names(argument: str, names: Any) -> Any:
@@ -58,14 +64,14 @@ def _select(argument: str, wanted: Any, types: Types, tables: list[Tables]) -> l
     return [[name for name in wanted if name in some] for some in tables]
 
 
-def select(graph: Graph, node_features: Any, edge_features: Any) -> list[Gathered]:
+def select(graph: Graph, node_features: Any, edge_features: Any) -> list[Wanted]:
     schema = graph._schema
     sides = (
         (False, "node_features", node_features, schema.nodes, graph._node_tables),
         (True, "edge_features", edge_features, schema.edges, graph._edge_tables),
     )
     return [
-        Gathered.of(name, n, on_edges, tables[n]._describe(name), tables[n]._tables[name])
+        Wanted(name, n, on_edges, tables[n]._describe(name), tables[n]._tables[name])
         for on_edges, argument, wanted, types, tables in sides
         for n, names in enumerate(_select(argument, wanted, types, tables))
         for name in names

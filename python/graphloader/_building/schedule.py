@@ -43,9 +43,16 @@ class Schedule(NamedTuple):
         epoch, first, stride, steps, total, order = self
         return Schedule(epoch, first + stride, stride, steps - 1, total, order)
 
-    def native(self, lend: Loans) -> Any:
-        arrays = map(lend, self.order or (None, None))
-        return _core.Schedule(self.epoch, self.first, self.stride, *arrays, self.steps)
+    def native(self, lend: Loans) -> _core.Schedule:
+        positions, offsets = map(lend, self.order or (None, None))
+        return _core.Schedule(
+            epoch=self.epoch,
+            first=self.first,
+            step=self.stride,
+            positions=positions,
+            offsets=offsets,
+            count=self.steps,
+        )
 
 
 def count_steps(batches: int, ranks: int, drop_last: bool) -> int:

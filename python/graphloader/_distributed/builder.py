@@ -12,15 +12,14 @@ import torch
 
 from .. import _core
 from .._base.native import Loans, borrow_rows
-from .._building.builder import begin_epoch
 from .._building.config import LoaderConfig
 from .._building.features import Gathered, encodings, select
 from .._building.schedule import Schedule
+from .._building.snapshot import Kept, Snapshot
 from .._building.stats import SHARD_MENDS, report
 from .._graph.tables import OwnedTable
-from .._sampling.links import Links
-from .._sampling.samplers import NeighborSampler
-from .._sampling.seeds import Nodes, Target
+from .._sampling.sampler import ON_A_SHARD
+from .._sampling.seeds import Target
 from .channel import Channel
 from .epoch import Exchanger, ShardEpoch, Traffic
 from .shard import Shard
@@ -29,15 +28,8 @@ _CPU = torch.device("cpu")
 _DEFAULT_CACHE_SHARE = 0.1
 
 
-def _refuse_what_needs_the_whole(config: LoaderConfig) -> None:
-    sampler, mend = config.sampler, "on a Shard, which has in-edges of its own nodes only"
-    if not isinstance(sampler, NeighborSampler):
-        raise TypeError(f"sampler is a {type(sampler).__name__}; use a NeighborSampler {mend}")
-    if not isinstance(config.seeds, Nodes | Links):
-        raise TypeError(f"seeds is a {type(config.seeds).__name__}; use nodes or Links {mend}")
-    for name, possible in (("direction", "in"), ("subgraph", "directional")):
-        if getattr(sampler, name) != possible:
-            raise ValueError(f"{name} is {getattr(sampler, name)!r}; use {possible!r} {mend}")
+#: The hot rows of the other ranks, by node type and name.
+_Caches = dict[tuple[int, str], torch.Tensor]
 
 
 def _row_bytes(feature: Gathered) -> int:
@@ -46,22 +38,24 @@ def _row_bytes(feature: Gathered) -> int:
 
 class ShardBuilder:
     def __init__(self, config: LoaderConfig, channel: Channel) -> None:
-        _refuse_what_needs_the_whole(config)
+        config.sampler._check_shard()
+        if not config.seeds._WORK_ON_SHARDS:
+            kind = type(config.seeds).__name__
+            raise TypeError(f"seeds is a {kind}; use nodes or Links {ON_A_SHARD}")
         assert isinstance(config.graph, Shard)
         self.config, self._shard, self._channel = config, config.graph, channel
         self._exchanger: Exchanger | None = None
         self._traffic = Traffic()
-        self._cached_versions: Any = None
-        self._caches: dict[tuple[int, str], torch.Tensor] = {}
-        self._collect_times()
+        self._caches: Kept[_Caches] = Kept()
+        snapshot = self._take_snapshot()
         find_ends = partial(self._shard._find_ends, channel)
         graph, size = self._shard._sampled, config.batch_size
         with channel.together():
             self.bound = config.seeds._bind(Target(graph, config.sampler, _CPU, size, 0, find_ends))
         self._native = self._new_native()
-        self._prepare()
+        self._prepare(snapshot)
 
-    def _new_native(self) -> Any:
+    def _new_native(self) -> _core.ShardBuilder:
         options = replace(self.config, device=_CPU).native_options()
         return _core.ShardBuilder(self._shard._native_shard, self.bound.native, options)
 
@@ -77,16 +71,28 @@ class ShardBuilder:
     def _changed_anywhere(self, changed: bool) -> bool:
         return any(self._channel.gather(changed))
 
-    def _collect_times(self) -> None:
-        """Picks depend on the times of neighbours, so every rank has all nodes' times."""
-        shard, name = self._shard, getattr(self.config.sampler, "node_time", None)
-        if name is None:
-            return
-        versions = [some._tables[name].version for some in shard._node_tables if name in some]
-        if self._changed_anywhere(shard._collected.get(name) != versions):
-            for number, times in shard._collect(self._channel, "node_time", name).items():
-                shard._sampled._node_tables[number]._tables[name] = OwnedTable.copy_of(times)
-            shard._collected[name] = versions
+    def _take_snapshot(self) -> Snapshot:
+        """Picks depend on the node tables of a sampler, so every rank gets the whole of those."""
+        config, shard = self.config, self._shard
+        with self._channel.together():
+            wanted = select(shard, config.node_features, config.edge_features)
+            snapshot = Snapshot(wanted, anew=True)
+        for option, name in config.sampler._node_table_names().items():
+            snapshot.current(
+                shard._collected.setdefault(name, Kept()),
+                [some._tables.get(name) for some in shard._node_tables],
+                partial(self._collect, option, name),
+                on_any_rank=self._changed_anywhere,
+            )
+        return snapshot
+
+    def _collect(self, option: str, name: str) -> None:
+        whole = self._shard._collect(self._channel, option, name)
+        for number, tables in enumerate(self._shard._sampled._node_tables):
+            if number in whole:
+                tables._tables[name] = OwnedTable.copy_of(whole[number])
+            else:
+                tables._tables.pop(name, None)
 
     def _hot_rows(self, features: list[Gathered]) -> list[int]:
         """For each node type, how many rows to cache of each other rank."""
@@ -102,45 +108,56 @@ class ShardBuilder:
         ]
         return [min(column) for column in zip(*self._channel.gather(wishes), strict=True)]
 
-    def _fill_caches(self, features: list[Gathered], hot: list[int]) -> None:
-        on_nodes = [feature for feature in features if not feature.on_edges]
-        versions = hot, [(f.number, f.name, f.table.version) for f in on_nodes]
-        if self._changed_anywhere(versions != self._cached_versions):
-            self._caches = {}
-            for f in on_nodes:
-                rows = f.table.peek()[: hot[f.number]].cpu()
-                self._caches[f.number, f.name] = self._channel.gather_bytes(rows, own=False)
-            self._cached_versions = versions
+    def _current_caches(self, snapshot: Snapshot, hot: list[int]) -> _Caches:
+        on_nodes = [feature for feature in snapshot.features if not feature.on_edges]
 
-    def _native_tables(self, features: list[Gathered], hot: list[int]) -> list[Any]:
+        def fill() -> _Caches:
+            gather = partial(self._channel.gather_bytes, own=False)
+            return {
+                (f.number, f.name): gather(f.table.peek()[: hot[f.number]].cpu()) for f in on_nodes
+            }
+
+        tables = [feature.table for feature in on_nodes]
+        return snapshot.current(
+            self._caches, tables, fill, given=hot, on_any_rank=self._changed_anywhere
+        )
+
+    def _native_tables(
+        self, features: list[Gathered], hot: list[int], caches: _Caches
+    ) -> list[_core.ShardTables]:
         tables, widen = [], iter(encodings(features, self.config.widen))
         for (on_edges, number), group in groupby(features, lambda f: (f.on_edges, f.number)):
             some, count = list(group), 0 if on_edges else hot[number]
             rows = count * (self._channel.ranks - 1)
             cached = [
-                borrow_rows(self._caches[number, f.name], rows, _row_bytes(f), _row_bytes(f))
+                borrow_rows(caches[number, f.name], rows, _row_bytes(f), _row_bytes(f))
                 for f in (some if count else ())
             ]
-            own = [feature.rows.array for feature in some]
-            codes = list(islice(widen, len(some)))
-            tables.append(_core.ShardTables(number, on_edges, own, count, cached, codes))
+            native = _core.ShardTables(
+                type=number,
+                on_edges=on_edges,
+                own=[feature.rows.array for feature in some],
+                hot_rows=count,
+                cached=cached,
+                widen=list(islice(widen, len(some))),
+            )
+            tables.append(native)
         return tables
 
-    def _prepare(self) -> list[Gathered]:
-        config, shard, channel = self.config, self._shard, self._channel
-        with channel.together():
-            features = select(shard, config.node_features, config.edge_features)
+    def _prepare(self, snapshot: Snapshot) -> _Caches:
+        """Brings the core up to date. It then reads the caches that are returned."""
+        channel, features = self._channel, snapshot.features
         kinds = [f"{f.label}: {f.rows.dtype}{list(f.rows.row_shape)}" for f in features]
         channel.agree({"the list of tables": kinds}, "gather the same tables on every rank")
         hot = self._hot_rows(features)
-        self._fill_caches(features, hot)
+        caches = self._current_caches(snapshot, hot)
         with channel.together():
             try:
-                sampler = config.sampler._bind(shard._sampled)
+                sampler = snapshot.sampler(self.config.sampler, self._shard._sampled)
             except ValueError as error:
                 raise ValueError(f"{error} (edges are counted as in shard.e_id)") from None
-            self._native.update(sampler, self._native_tables(features, hot))
-        return features
+            self._native.update(sampler, self._native_tables(features, hot, caches))
+        return caches
 
     def end_epoch(self) -> None:
         """Frees the channel for the caller's thread."""
@@ -150,17 +167,16 @@ class ShardBuilder:
             self._exchanger.join()
 
     def begin(self, schedule: Schedule) -> ShardEpoch:
-        begin_epoch(self._shard)
-        self._collect_times()
-        features, lend = self._prepare(), Loans()
+        snapshot = self._take_snapshot()
+        caches, lend = self._prepare(snapshot), Loans()
         with self._channel.together():
             self._native.begin_epoch(schedule.native(lend))
-        window, read = self.config.prefetch or 2, (features, self._caches)
+        window, read = self.config.prefetch or 2, (snapshot, caches)
         self._exchanger = Exchanger(
             self._native, self._channel, self._traffic, schedule.steps, window, read
         )
         self._exchanger.start()
-        return ShardEpoch(self._exchanger, self.config, features, self.bound)
+        return ShardEpoch(self._exchanger, self.config, snapshot, self.bound)
 
     def stats(self, consumer_seconds: float) -> dict[str, Any]:
         built, traffic = self._native.stats(), self._traffic

@@ -17,10 +17,10 @@ from typing import Any
 
 import torch
 
-from .._building.builder import require_unmoved, to_batch
+from .._building.builder import to_batch
 from .._building.config import LoaderConfig
-from .._building.features import Gathered
 from .._building.schedule import Schedule
+from .._building.snapshot import Snapshot
 from .._sampling.batch import Batch
 from .._sampling.seeds import BoundSeeds
 from .channel import Channel
@@ -199,20 +199,20 @@ class ShardEpoch:
         self,
         exchanger: Exchanger,
         config: LoaderConfig,
-        features: list[Gathered],
+        snapshot: Snapshot,
         seeds: BoundSeeds,
     ) -> None:
         self._exchanger, self._config = exchanger, config
-        self._features, self._seeds = features, seeds
+        self._snapshot, self._seeds = snapshot, seeds
         self.close = weakref.finalize(self, _stop, exchanger)
 
     def check(self, rest: Schedule) -> None:
         self._exchanger.channel.require_own_process()
-        require_unmoved(self._features, self.close)
+        self._snapshot.require_unmoved(self.close)
 
     def next(self) -> Batch | None:
         raw, device = self._exchanger.take(), self._config.device
         if raw is None:
             return None
-        batch = to_batch(self._config, raw, self._features, self._seeds)
+        batch = to_batch(self._config, raw, self._snapshot.features, self._seeds)
         return batch if device.type == "cpu" else batch.to(device)

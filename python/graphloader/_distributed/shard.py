@@ -10,10 +10,11 @@ import torch
 from .. import _core
 from .._base.native import ABSENT, NATIVE_DTYPES, typed
 from .._base.schema import Schema
-from .._graph.graph import Graph
+from .._building.snapshot import Kept
+from .._graph.graph import Graph, relation_of
 from .._graph.opening import open_store
 from .._graph.tables import Tables, copyable
-from .._sampling.samplers import _column
+from .._sampling.sampler import column_of
 from .._store import manifest
 from .._store.texts import category_key
 from . import layout
@@ -32,10 +33,10 @@ class Shard(Graph):
     _rank: int
     _ranks: int
     _store: Graph
-    _native_shard: Any
+    _native_shard: _core.Shard
     #: What samplers and seeds bind to: our edge tables, and whole node tables of times.
     _sampled: Graph
-    _collected: dict[str, Any]
+    _collected: dict[str, Kept[None]]
 
     def __init__(self) -> None:
         raise TypeError("write shards with gl.partition, and open one with gl.open")
@@ -96,7 +97,7 @@ class Shard(Graph):
 
     def _collect(self, channel: Channel, argument: str, name: str) -> dict[int, torch.Tensor]:
         with channel.together():
-            column = _column(argument, name, self._node_tables)
+            column = column_of(argument, name, self._node_tables)
             own = {number: table.peek().cpu() for number, table in enumerate(column) if table}
         kinds = [(number, str(rows.dtype), rows.shape[1:]) for number, rows in own.items()]
         channel.agree({argument: name, "its kind": kinds}, "give every rank the same tables")
@@ -159,7 +160,7 @@ def open_shard(folder: Path, *, verify: bool, cache_bytes: int | None) -> Shard:
 def _vector(tables: Tables, name: str) -> _core.Array:
     if name not in tables:
         return ABSENT
-    rows = tables._tables[name].snapshot(name)
+    rows = tables._tables[name].rows(name)
     return rows.array.as_vector(NATIVE_DTYPES[rows.dtype])
 
 
@@ -173,9 +174,14 @@ def _shard_of(store: Graph, about: dict[str, Any]) -> Shard:
     edges = []
     for number, (csc, ends) in enumerate(zip(store._csc(), schema.ends, strict=True)):
         ids = store.ndata[layout.edge_ids(number)]
-        relation = _core.Relation(_core.Csr(0, 0, *csc), *ends)
-        total = about["num_edges"][number]
-        edges.append(_core.ShardEdges(relation, total, _vector(ids, "each"), _vector(ids, "first")))
+        edges.append(
+            _core.ShardEdges(
+                relation=relation_of(csc, ends),
+                total=about["num_edges"][number],
+                ids=_vector(ids, "each"),
+                first_ids=_vector(ids, "first"),
+            )
+        )
     places = [_vector(store.ndata[layout.every(name)], "place") for name in names]
     native = _core.Shard(about["rank"], about["ranks"], places, edges)
 

@@ -65,8 +65,14 @@ class Graph:
             counts = [num_nodes]
         lend = Loans()
         lists = [
-            _core.EdgeList(lend(u), lend(v), *ends, f"edges of {name}" if name else "")
-            for (u, v), ends, name in zip(pairs, schema.ends, schema.edges.names, strict=True)
+            _core.EdgeList(
+                src=lend(u),
+                dst=lend(v),
+                src_type=a,
+                dst_type=b,
+                name=f"edges of {name}" if name else "",
+            )
+            for (u, v), (a, b), name in zip(pairs, schema.ends, schema.edges.names, strict=True)
         ]
         native = _core.Graph.from_edges(_node_counts(schema, pairs, counts), lists)
         return cls._from_native(schema, native)
@@ -95,10 +101,7 @@ class Graph:
         cls, schema: Schema, num_nodes: Sequence[int], arrays: Sequence[Csc]
     ) -> "Graph":
         """Shares arrays that own their memory. Each edge type is checked when first used."""
-        relations = [
-            _core.Relation(_core.Csr(0, 0, *csc), *ends)
-            for csc, ends in zip(arrays, schema.ends, strict=True)
-        ]
+        relations = [relation_of(*pair) for pair in zip(arrays, schema.ends, strict=True)]
         graph = cls._from_native(schema, _core.Graph.adopt(num_nodes, relations))
         graph._arrays = list(arrays)
         return graph
@@ -189,6 +192,11 @@ class Graph:
             f"ndata={self._schema.nodes.join(self._node_tables)}, "
             f"edata={self._schema.edges.join(self._edge_tables)})"
         )
+
+
+def relation_of(csc: Csc, ends: tuple[int, int]) -> _core.Relation:
+    in_edges = _core.Csr(indptr=csc[0], indices=csc[1], edge_ids=csc[2])
+    return _core.Relation(in_edges=in_edges, src_type=ends[0], dst_type=ends[1])
 
 
 def _by_type(types: Types, tables: list[Tables]) -> Any:

@@ -50,7 +50,7 @@ def has_dense_rows(tensor: torch.Tensor, leading: int = 1) -> bool:
     return not tensor.numel() or tensor[(0,) * leading].is_contiguous()
 
 
-class Snapshot:
+class Rows:
     """A table's rows as the core reads them. It must outlive that reading."""
 
     def __init__(
@@ -95,12 +95,12 @@ class Table:
         """The table, for code that only reads it."""
         return self.tensor().detach()
 
-    def snapshot(self, name: str) -> Snapshot:
+    def rows(self, name: str) -> Rows:
         raise NotImplementedError
 
-    def begin_epoch(self) -> None:
-        if self.exposed:
-            self.version = next(_versions)
+    def renew(self) -> None:
+        """Takes the rows to have changed."""
+        self.version = next(_versions)
 
 
 class OwnedTable(Table):
@@ -108,7 +108,7 @@ class OwnedTable(Table):
 
     def __init__(self, array: _core.Array, dtype: torch.dtype, row_shape: tuple[int, ...]) -> None:
         super().__init__()
-        self._snapshot = Snapshot(array, dtype, row_shape)
+        self._snapshot = Rows(array, dtype, row_shape)
         self._lent: weakref.ref[memoryview] | None = None
 
     @classmethod
@@ -146,11 +146,11 @@ class OwnedTable(Table):
     def peek(self) -> torch.Tensor:
         return self._view(memoryview(self._snapshot.array))
 
-    def snapshot(self, name: str) -> Snapshot:
+    def rows(self, name: str) -> Rows:
         return self._snapshot
 
-    def begin_epoch(self) -> None:
-        super().begin_epoch()
+    def renew(self) -> None:
+        super().renew()
         if self._lent and self._lent() is None:
             self._lent = None
 
@@ -158,8 +158,8 @@ class OwnedTable(Table):
 class BorrowedTable(Table):
     def __init__(self, tensor: torch.Tensor, file: FileView | None = None) -> None:
         super().__init__()
-        self._tensor, self._file, self._rows = tensor, file, len(tensor)
-        self._last: tuple[Any, Snapshot] | None = None
+        self._tensor, self._file, self._count = tensor, file, len(tensor)
+        self._last: tuple[Any, Rows] | None = None
 
     def __reduce__(self) -> Any:
         if self._file:
@@ -167,7 +167,7 @@ class BorrowedTable(Table):
         if self._tensor.is_cuda:
             return BorrowedTable, (self._tensor.detach(),)
         # Torch would move the tensor into shared memory, under the feet of running epochs.
-        rows = self.snapshot("a borrowed table")
+        rows = self.rows("a borrowed table")
         if self._tensor.is_contiguous():
             return OwnedTable, (rows.array, rows.dtype, rows.row_shape)
         return OwnedTable.copy_of(self.peek()).__reduce__()
@@ -179,11 +179,11 @@ class BorrowedTable(Table):
     def tensor(self) -> torch.Tensor:
         return self._tensor
 
-    def snapshot(self, name: str) -> Snapshot:
+    def rows(self, name: str) -> Rows:
         alias = as_tensor(name, self._tensor)
-        if not alias.dim() or len(alias) != self._rows:
+        if not alias.dim() or len(alias) != self._count:
             raise ValueError(
-                f"{name} now has shape {list(alias.shape)}; it must keep its {self._rows} rows"
+                f"{name} now has shape {list(alias.shape)}; it must keep its {self._count} rows"
             )
         dense = has_dense_rows(alias)
         state = (alias.data_ptr(), alias.shape, alias.stride(), alias.dtype, dense or self.version)
@@ -192,7 +192,7 @@ class BorrowedTable(Table):
             if not dense:
                 alias = copyable(alias).contiguous()
             array = borrow_rows(alias, len(alias), math.prod(row_shape), alias.stride(0))
-            self._last = state, Snapshot(array, dtype, row_shape, alias)
+            self._last = state, Rows(array, dtype, row_shape, alias)
         return self._last[1]
 
 
@@ -235,7 +235,7 @@ def note_write(tensor: torch.Tensor) -> None:
     for reference in _tables.valuerefs():
         table = reference()
         if table is not None and table.exposed and overlap(table.peek(), tensor):
-            table.version = next(_versions)
+            table.renew()
             table.writes += 1
 
 

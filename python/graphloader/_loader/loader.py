@@ -15,13 +15,14 @@ from .._building.config import LoaderConfig
 from .._building.features import copy_names, encodings, select
 from .._building.placement import Placement
 from .._building.schedule import Order, Schedule, count_steps
+from .._building.snapshot import Snapshot
 from .._building.stats import Stopwatch
 from .._distributed.builder import ShardBuilder
 from .._distributed.channel import Channel, as_timeout
 from .._distributed.shard import Shard
 from .._graph.graph import Graph
 from .._sampling.batch import Batch
-from .._sampling.samplers import NeighborSampler, WalkSampler
+from .._sampling.sampler import Sampler, require_sampler
 from .._sampling.seeds import Nodes, Seeds
 from . import state as saved
 from .iterator import EpochIterator
@@ -68,7 +69,7 @@ class DataLoader:
         self,
         graph: Graph,
         seeds: Any,
-        sampler: NeighborSampler | WalkSampler,
+        sampler: Sampler,
         *,
         batch_size: int = 1024,
         shuffle: bool = False,
@@ -98,7 +99,7 @@ class DataLoader:
 
         def checked() -> LoaderConfig:
             require("graph", graph, Graph)
-            require("sampler", sampler, NeighborSampler, WalkSampler)
+            require_sampler(sampler)
             require("edge_ids", edge_ids, bool)
             if isinstance(widen, Mapping):
                 raise TypeError(f"widen is {widen!r}; give one list of names for all types")
@@ -131,7 +132,8 @@ class DataLoader:
                 placement=places,
             )
             if config.widen:
-                encodings(select(graph, config.node_features, config.edge_features), config.widen)
+                wanted = select(graph, config.node_features, config.edge_features)
+                encodings(Snapshot(wanted, anew=False).features, config.widen)
             return config
 
         self._connect(checked)

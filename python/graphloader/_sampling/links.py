@@ -7,9 +7,8 @@ import torch
 
 from .. import _core
 from .._base.inputs import as_float, as_ids, as_numbers, as_pairs, as_tensor, choose
-from .._base.native import ABSENT, Loans, to_tensor
+from .._base.native import Loans, to_tensor
 from .batch import Batch
-from .samplers import WalkSampler
 from .seeds import BoundSeeds, Seeds, Target, copy_times, each
 
 _EXCLUSIONS = {"self": False, "both": True}
@@ -51,6 +50,8 @@ class Links(Seeds):
             `{type of the links: {type of the edges: ids}}`.
         sort: Orders the seeds by id, rather than by first appearance.
     """
+
+    _WORK_ON_SHARDS = True
 
     def __init__(
         self,
@@ -106,12 +107,20 @@ class Links(Seeds):
                     f"label has shape {list(labels[number].shape)}; "
                     f"give a row for each of the {len(src)} links"
                 )
-            time = lend(target.times(times[number]))
-            exclusions = self._exclusions(target, number, src, dst, lend)
-            weights = lend(src_weights[number]), lend(dst_weights[number])
-            groups.append(_core.LinkGroup(lend(src), lend(dst), number, time, exclusions, *weights))
+            group = _core.LinkGroup(
+                src=lend(src),
+                dst=lend(dst),
+                edge_type=number,
+                times=lend(target.times(times[number])),
+                exclusions=self._exclusions(target, number, src, dst, lend),
+                src_weights=lend(src_weights[number]),
+                dst_weights=lend(dst_weights[number]),
+            )
+            groups.append(group)
         mode = _core.NegativeMode.triplet if self._triplets else _core.NegativeMode.binary
-        options = _core.LinkOptions(mode, self._negatives, self._strict, self._sort)
+        options = _core.LinkOptions(
+            mode=mode, amount=self._negatives, strict=self._strict, sort=self._sort
+        )
         native = _core.SeedSource.links(graph._native, groups, options)
 
         numbers = list(pairs)
@@ -134,8 +143,8 @@ class Links(Seeds):
 
     def _check_exclusion(self, target: Target, numbers: set[int]) -> None:
         """Refuses an exclusion that would have no effect."""
-        if self._exclude is not None and isinstance(target.sampler, WalkSampler):
-            raise ValueError("exclude is given, but walks cannot exclude; use a mask as weight")
+        if self._exclude is not None:
+            target.sampler._check_exclusion()
         if isinstance(self._exclude, Mapping):
             types = target.graph._schema.edges
             for number in set(types.split("exclude", self._exclude)) - numbers:
@@ -157,7 +166,7 @@ class Links(Seeds):
                 for other, rows in schema.edges.split("exclude", own).items()
                 for exclusion in _by_id(target, other, rows, lend)
             ]
-        exclusions = [_core.Exclusion(number, lend(src), lend(dst), ABSENT)]
+        exclusions = [_core.Exclusion(edge_type=number, src=lend(src), dst=lend(dst))]
         if _EXCLUSIONS[self._exclude]:
             reverse = schema.reverse_of(number)
             if reverse is None:
@@ -165,7 +174,7 @@ class Links(Seeds):
                     f"exclude is 'both', but no one edge type reverses {schema.edges.names[number]}"
                     "; name it 'rev_' and the relation, or give edge ids, or use 'self'"
                 )
-            exclusions.append(_core.Exclusion(reverse, lend(dst), lend(src), ABSENT))
+            exclusions.append(_core.Exclusion(edge_type=reverse, src=lend(dst), dst=lend(src)))
         return exclusions
 
     def _fields(
@@ -201,4 +210,7 @@ def _by_id(target: Target, number: int, rows: list[torch.Tensor], lend: Loans) -
         raise IndexError(f"exclude holds {int(outside[0])}; use edge ids below {count}")
     sizes = list(map(len, rows))
     columns = [column.split(sizes) for column in (*target.ends(number, ids), ids)]
-    return [_core.Exclusion(number, *map(lend, row)) for row in zip(*columns, strict=True)]
+    return [
+        _core.Exclusion(edge_type=number, src=lend(src), dst=lend(dst), ids=lend(own))
+        for src, dst, own in zip(*columns, strict=True)
+    ]

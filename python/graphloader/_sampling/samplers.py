@@ -2,9 +2,8 @@
 
 import datetime
 import warnings
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,70 +21,10 @@ from .._base.inputs import (
     require,
 )
 from .._base.native import ABSENT, NATIVE_DTYPES, Loans
-from .._base.schema import EdgeType
+from .._base.schema import EdgeType, Schema
 from .._graph.graph import Graph
-from .._graph.tables import OwnedTable, Table, Tables, copyable
-
-#: For each node or edge type, its table of one name, if it has one.
-Column = list[Table | None]
-
-
-class Sampler:
-    """What a loader needs of a sampler."""
-
-    def _columns(self, graph: Graph) -> dict[str, Column]:
-        """The tables that it reads, by argument."""
-        raise NotImplementedError
-
-    def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
-        raise NotImplementedError
-
-    def _bind(self, graph: Graph) -> _core.Sampler:
-        """The native sampler. Its indexes are shared, and rebuilt only if their tables change."""
-        columns = self._columns(graph)
-        tables = [table for column in columns.values() for table in column]
-        versions = [table and table.version for table in tables]
-        old_versions, old_contents, native = graph._bound_samplers.get(self, (None, None, None))
-        if versions != old_versions:
-            contents = [table and _fingerprint(table) for table in tables]
-            if contents != old_contents:
-                native = self._build(graph, columns)
-            graph._bound_samplers[self] = versions, contents, native
-        return native
-
-    def _changed(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        options: Any = fields(self)  # type: ignore[arg-type]
-        values = ((f, getattr(self, f.name)) for f in options)
-        return {
-            f.name: value
-            for f, value in values
-            if (value is not None if f.default is None else value != f.default)
-        }
-
-    def _settings(self) -> dict[str, Any]:
-        changed = self._changed()
-        return changed | {"window": _window(changed.get("window"))}
-
-    def __repr__(self) -> str:
-        parts = ", ".join(f"{name}={value!r}" for name, value in self._changed().items())
-        return f"{type(self).__name__}({parts})"
-
-
-def _fingerprint(table: Table) -> Any:
-    if not table.exposed:
-        return table.version
-    view = table.peek()
-    return id(table), view.dtype, zlib.crc32(copyable(view).cpu().contiguous().numpy().data)
-
-
-def _column(argument: str, name: str | None, tables: list[Tables]) -> Column:
-    if name is not None:
-        require(argument, name, str)
-        if not any(name in some for some in tables):
-            known = sorted({key for some in tables for key in some})
-            raise ValueError(f"{argument} is {name!r}, but the graph's tables there are {known}")
-    return [None if name is None else some._tables.get(name) for some in tables]
+from .._graph.tables import OwnedTable, Table
+from .sampler import ON_A_SHARD, Column, Sampler
 
 
 def _vector_of(argument: str, table: Table) -> torch.Tensor:
@@ -109,7 +48,7 @@ def _times(argument: str, column: Column) -> list[_core.Array]:
 
     def convert(table: Table) -> _core.Array:
         vector = as_numbers(argument, _vector_of(argument, table))
-        rows = table.snapshot(argument)
+        rows = table.rows(argument)
         if isinstance(table, OwnedTable) and vector.data_ptr() == rows.array.address:
             return rows.array.as_vector(NATIVE_DTYPES[vector.dtype])
         lend = Loans()
@@ -174,6 +113,10 @@ class NeighborSampler(Sampler):
     most_recent: bool = False
     reverse_types: Mapping[EdgeType, EdgeType] | None = None
 
+    _NODE_TABLES = ("node_time",)
+    _EDGE_TABLES = ("weight", "edge_time")
+    _TIMES = ("node_time", "edge_time")
+
     def __post_init__(self) -> None:
         fanouts: Any = self.fanouts
         if isinstance(fanouts, Mapping):
@@ -187,30 +130,48 @@ class NeighborSampler(Sampler):
         choose("direction", self.direction, _core.Direction.__members__)
         _window(self.window)
 
-    def _columns(self, graph: Graph) -> dict[str, Column]:
-        return {
-            "weight": _column("weight", self.weight, graph._edge_tables),
-            "node_time": _column("node_time", self.node_time, graph._node_tables),
-            "edge_time": _column("edge_time", self.edge_time, graph._edge_tables),
-        }
+    @property
+    def _gives_blocks(self) -> bool:
+        return self.blocks
+
+    def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
+        inward = self.direction == "in"
+        expanded = {ends[inward] for ends in schema.ends}
+        for number in set(node_types) - expanded if self.fanouts else ():
+            warnings.warn(
+                f"no edge type {'enters' if inward else 'leaves'} {schema.nodes.names[number]!r}, "
+                "so its seeds get no neighbours; add reverse edge types, or change direction",
+                stacklevel=2,
+            )
+
+    def _check_shard(self) -> None:
+        for name, possible in (("direction", "in"), ("subgraph", "directional")):
+            if (value := getattr(self, name)) != possible:
+                raise ValueError(f"{name} is {value!r}; use {possible!r} {ON_A_SHARD}")
+
+    def _settings(self) -> dict[str, Any]:
+        return self._changed() | {"window": _window(self.window)}
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         lend = Loans()
         time = _core.TimeOptions(
-            _times("node_time", columns["node_time"]),
-            _times("edge_time", columns["edge_time"]),
-            not self.inclusive,
-            _window(self.window),
-            bool(self.most_recent),
+            node_times=_times("node_time", columns["node_time"]),
+            edge_times=_times("edge_time", columns["edge_time"]),
+            strict=not self.inclusive,
+            window=_window(self.window),
+            most_recent=bool(self.most_recent),
         )
         options = _core.NeighborOptions(
-            self._hops(graph),
-            *map(bool, (self.replace, self.blocks, self.disjoint, self.labor)),
-            _core.Direction.__members__[self.direction],
-            _core.SubgraphKind.__members__[self.subgraph],
-            _weights(columns["weight"], lend),
-            time,
-            self._reverses(graph) if self.subgraph == "bidirectional" else [],
+            fanouts=self._hops(graph),
+            replace=bool(self.replace),
+            blocks=bool(self.blocks),
+            disjoint=bool(self.disjoint),
+            labor=bool(self.labor),
+            direction=_core.Direction.__members__[self.direction],
+            subgraph=_core.SubgraphKind.__members__[self.subgraph],
+            weights=_weights(columns["weight"], lend),
+            time=time,
+            reverse_types=self._reverses(graph) if self.subgraph == "bidirectional" else [],
         )
         return _core.Sampler.neighbors(graph._native, options)
 
@@ -257,14 +218,16 @@ class WalkSampler(Sampler):
     q: float = 1.0
     metapath: Sequence[EdgeType] | None = None
 
+    _EDGE_TABLES = ("weight",)
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "length", as_int("length", self.length, 0, INT32_MAX - 1))
         if self.metapath is not None:
             require("metapath", self.metapath, list, tuple)
             object.__setattr__(self, "metapath", tuple(self.metapath))
 
-    def _columns(self, graph: Graph) -> dict[str, Column]:
-        return {"weight": _column("weight", self.weight, graph._edge_tables)}
+    def _check_exclusion(self) -> None:
+        raise ValueError("exclude is given, but walks cannot exclude; use a mask as weight")
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         types = graph._schema.edges
@@ -274,6 +237,11 @@ class WalkSampler(Sampler):
             [0] if self.metapath is None else [types.number("metapath", t) for t in self.metapath]
         )
         lend = Loans()
-        bias = as_float("p", self.p), as_float("q", self.q)
-        options = _core.WalkOptions(self.length, path, _weights(columns["weight"], lend), *bias)
+        options = _core.WalkOptions(
+            length=self.length,
+            metapath=path,
+            weights=_weights(columns["weight"], lend),
+            p=as_float("p", self.p),
+            q=as_float("q", self.q),
+        )
         return _core.Sampler.walks(graph._native, options)

@@ -1,6 +1,5 @@
 """Seeds: what a loader deals into batches. Each kind copies its arrays when it is made."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +12,7 @@ from .._base.native import Loans, to_tensor
 from .._graph.graph import Graph
 from .._graph.tables import Table
 from .batch import Batch
-from .samplers import NeighborSampler, Sampler
+from .sampler import Sampler
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,7 @@ class Target:
         """Seeds' times, as floats if the sampler's are, and otherwise as integers."""
         if given is None:
             return None
-        columns = self.sampler._columns(self.graph)
-        tables = [t for key in ("node_time", "edge_time") for t in columns.get(key, []) if t]
+        tables = self.sampler._time_tables(self.graph)
         if not tables:
             raise ValueError("time is given, but the sampler has no node_time or edge_time")
         if tables[0].peek().is_floating_point():
@@ -63,6 +61,9 @@ class BoundSeeds:
 
 
 class Seeds:
+    #: Whether they can be drawn without the whole graph.
+    _WORK_ON_SHARDS = False
+
     def _settings(self) -> dict[str, Any]:
         """What the batches' seeds depend on, by argument. See `_building/settings.py`."""
         raise NotImplementedError
@@ -95,6 +96,8 @@ class Nodes(Seeds):
         time: A time for each id, or for each node of a mask or each that it selects.
     """
 
+    _WORK_ON_SHARDS = True
+
     def __init__(self, ids: Any, *, time: Any = None) -> None:
         if ids is None:
             raise TypeError("seeds is None; give node ids, such as range(graph.num_nodes)")
@@ -118,12 +121,14 @@ class Nodes(Seeds):
             masked.append(ids.dtype == torch.bool)
             if masked[-1]:
                 ids, time = _unmask(ids, time, graph._native.num_nodes(number))
-            groups.append(_core.NodeGroup(lend(ids), number, lend(target.times(time))))
+            groups.append(
+                _core.NodeGroup(ids=lend(ids), node_type=number, times=lend(target.times(time)))
+            )
             if time is not None:
                 seed_times.append(time.to(target.device))
         numbers = list(given)
         native = _core.SeedSource.nodes(graph._native, groups)
-        _warn_of_dead_ends(target, numbers)
+        target.sampler._check_seeds(graph._schema, numbers)
 
         def describe(raw: _core.Batch, batch: Batch) -> None:
             positions = [to_tensor(array) for array in raw.input_ids]
@@ -148,17 +153,3 @@ def _unmask(
         raise ValueError(f"seeds is a mask of {len(mask)}; give one for each of the {count} nodes")
     ids = mask.nonzero().flatten()
     return ids, time[ids] if time is not None and len(time) == count else time
-
-
-def _warn_of_dead_ends(target: Target, numbers: list[int]) -> None:
-    sampler, schema = target.sampler, target.graph._schema
-    if not isinstance(sampler, NeighborSampler) or not sampler.fanouts:
-        return
-    inward = sampler.direction == "in"
-    expanded = {ends[inward] for ends in schema.ends}
-    for number in set(numbers) - expanded:
-        warnings.warn(
-            f"no edge type {'enters' if inward else 'leaves'} {schema.nodes.names[number]!r}, so "
-            "its seeds get no neighbours; add reverse edge types, or change direction",
-            stacklevel=2,
-        )

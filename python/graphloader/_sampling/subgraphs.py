@@ -91,7 +91,7 @@ class Saint(Seeds):
     def _bind(self, target: Target) -> BoundSeeds:
         graph = target.graph._native
         mode = _core.SaintMode.__members__[self._mode]
-        options = _core.SaintOptions(mode, self._steps, self._length)
+        options = _core.SaintOptions(mode=mode, steps=self._steps, length=self._length)
 
         def describe(raw: _core.Batch, batch: Batch) -> None:
             batch.batch_size = raw.nodes[0].per_hop[0]
