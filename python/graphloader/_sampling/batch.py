@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import torch
 
+from .by_type import CountByType, CountsByType, TablesByType, TensorByType
+
 _Self = TypeVar("_Self", bound="_Tensors")
 
 
@@ -39,6 +41,10 @@ class _Tensors:
         """Calls `record_stream` on every CUDA tensor, before another stream uses them."""
         _map(self, lambda tensor: tensor.record_stream(stream) if tensor.is_cuda else None)
 
+    def _cloned(self: _Self) -> _Self:
+        cloned: _Self = _map(self, torch.Tensor.clone)
+        return cloned
+
     def __repr__(self) -> str:
         shapes = _map(vars(self), lambda tensor: list(tensor.shape))
         parts = (f"{name}={value}" for name, value in shapes.items() if value not in (None, {}))
@@ -50,11 +56,11 @@ class Block(_Tensors):
     `num_src` of the batch's `n_id`.
     """
 
-    edge_index: Any
-    e_id: Any
-    edata: Any
-    num_src: Any
-    num_dst: Any
+    edge_index: TensorByType
+    e_id: TensorByType
+    edata: TablesByType
+    num_src: CountByType
+    num_dst: CountByType
 
 
 class Batch(_Tensors):
@@ -80,23 +86,23 @@ class Batch(_Tensors):
         is_padding: Whether this repeats a batch of the epoch, so that all ranks take a step.
     """
 
-    n_id: Any
-    batch_size: Any
-    edge_index: Any
-    e_id: Any
-    ndata: Any
-    edata: Any
-    num_sampled_nodes: Any
-    num_sampled_edges: Any = None
-    input_id: Any = None
-    blocks: Any = None
-    batch: Any = None
-    seed_time: Any = None
-    edge_label_index: Any = None
-    edge_label: Any = None
-    edge_label_time: Any = None
-    src_index: Any = None
-    dst_pos_index: Any = None
-    dst_neg_index: Any = None
-    walks: Any = None
+    n_id: TensorByType
+    batch_size: CountByType
+    edge_index: TensorByType
+    e_id: TensorByType
+    ndata: TablesByType
+    edata: TablesByType
+    num_sampled_nodes: CountsByType
+    num_sampled_edges: CountsByType = None
+    input_id: TensorByType = None
+    blocks: list[Block] | Any = None
+    batch: TensorByType = None
+    seed_time: TensorByType = None
+    edge_label_index: TensorByType = None
+    edge_label: TensorByType = None
+    edge_label_time: TensorByType = None
+    src_index: TensorByType = None
+    dst_pos_index: TensorByType = None
+    dst_neg_index: TensorByType = None
+    walks: torch.Tensor | Any = None
     is_padding: bool = False
