@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from .interrupts import is_interrupt
+
 _T = TypeVar("_T")
 
 INT32_MAX = 2**31 - 1
@@ -29,6 +31,8 @@ def as_tensor(name: str, value: Any) -> torch.Tensor:
     try:
         held = value.untyped_storage().nbytes() if value.data_ptr() else 0
     except RuntimeError as error:
+        if is_interrupt(error):
+            raise
         raise TypeError(f"{name} is a {type(value).__name__} without memory of its own") from error
     if value.numel() and held < (value.storage_offset() + extent(value)) * value.element_size():
         raise ValueError(f"{name} reaches past the {held} bytes of its storage; give it anew")

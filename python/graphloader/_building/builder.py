@@ -131,37 +131,55 @@ class LocalBuilder:
         }
 
 
-def _close(epoch: Any, _read_until_closed: Snapshot) -> None:
+def _close(epoch: _core.Epoch, _read_until_closed: Snapshot) -> None:
     epoch.close()
 
 
 class LocalEpoch:
-    """The core's workers on one schedule."""
+    """The core's workers on one schedule. `_loader/iterator.py` says what the calls promise."""
 
     def __init__(self, builder: LocalBuilder, schedule: Schedule, snapshot: Snapshot) -> None:
         self._builder = builder
+        #: What the core has given, until it is a `Batch`.
+        self._taken: list[_core.Batch | None] = []
         self._start(schedule, snapshot)
 
     def _start(self, schedule: Schedule, snapshot: Snapshot) -> None:
         builder, lend = self._builder, Loans()
-        self._epoch = builder.native.begin(
-            schedule.native(lend), current_stream(builder.config.device)
-        )
-        self._snapshot = snapshot
+        epoch = builder.native.begin(schedule.native(lend), current_stream(builder.config.device))
         # The workers stop before the memory that they read is let go, whoever drops us.
-        self.close = weakref.finalize(self, _close, self._epoch, snapshot)
+        stop = weakref.finalize(self, _close, epoch, snapshot)
+        self._epoch, self._snapshot, self._stop = epoch, snapshot, stop
 
-    def check(self, rest: Schedule) -> None:
-        """Comes before each `next`."""
-        self._snapshot.require_unmoved(self.close)
-        if self._snapshot.was_written():
-            # The batches built ahead hold old rows, so they are built again.
+    def _restart(self, rest: Schedule) -> None:
+        self._epoch.close()
+        self._taken.clear()
+        old = self._stop
+        with self._builder.lock():
+            self._start(rest, self._builder.prepare(self._snapshot.retaken()))
+        if not old.detach():  # Another thread has closed us meanwhile.
             self.close()
-            with self._builder.lock():
-                self._start(rest, self._builder.prepare(self._snapshot.retaken()))
 
-    def next(self) -> Batch | None:
-        builder = self._builder
-        raw = self._epoch.next(current_stream(builder.config.device))
-        features = self._snapshot.features
-        return None if raw is None else to_batch(builder.config, raw, features, builder.bound)
+    def close(self) -> None:
+        self._stop()
+
+    def wait(self, rest: Schedule) -> None:
+        if self._stop.alive:
+            self._snapshot.require_unmoved(self.close)
+            if self._snapshot.was_written():  # The batches built ahead hold old rows.
+                self._restart(rest)
+
+    def batch(self, rest: Schedule, *, for_transform: bool) -> Batch | None:
+        config, taken = self._builder.config, self._taken
+        while self._stop.alive:
+            if not taken:
+                # Unlike an assignment, this leaves a signal handler no moment before the store.
+                taken.extend(map(self._epoch.next, [current_stream(config.device)]))
+            raw = taken[0]
+            if raw is not None and raw.index == rest.first % rest.total:
+                batch = to_batch(config, raw, self._snapshot.features, self._builder.bound)
+                taken.clear()
+                return batch
+            if self._stop.alive:  # An interrupt lost this batch after the core had given it.
+                self._restart(rest)
+        return None

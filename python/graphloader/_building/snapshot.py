@@ -35,6 +35,7 @@ class Snapshot:
     def __init__(self, wanted: Sequence[Wanted], *, anew: bool) -> None:
         self._wanted, self._anew = wanted, anew
         self._versions: dict[Table, int] = {}
+        self._sampler: _core.Sampler | None = None
         self._writes = [(some.table, some.table.writes) for some in wanted]
         self.features = [
             # The version comes first, as the rows of a strided table are a copy that follows it.
@@ -79,10 +80,15 @@ class Snapshot:
 
     def sampler(self, sampler: Sampler, graph: Graph) -> _core.Sampler:
         """The native sampler, whose indexes all loaders of this graph and sampler share."""
-        columns = sampler._columns(graph)
-        kept: Kept[_core.Sampler] = graph._bound_samplers.setdefault(sampler, Kept())
-        tables = [table for column in columns.values() for table in column]
-        return self.current(kept, tables, lambda: sampler._build(graph, columns), by_content=True)
+        if self._sampler is None:
+            columns = sampler._columns(graph)
+            self._sampler = self.current(
+                graph._bound_samplers.setdefault(sampler, Kept()),
+                [table for column in columns.values() for table in column],
+                lambda: sampler._build(graph, columns),
+                by_content=True,
+            )
+        return self._sampler
 
     def was_written(self) -> bool:
         """Whether `scatter_rows` has since written to a table that is gathered."""
@@ -90,7 +96,7 @@ class Snapshot:
 
     def retaken(self) -> "Snapshot":
         """The same tables as they are now, for an epoch that goes on."""
-        return Snapshot(self._wanted, anew=False)
+        return Snapshot(self._wanted, anew=False) if self.was_written() else self
 
     def require_unmoved(self, stop_reading: Callable[[], Any]) -> None:
         for feature in self.features:

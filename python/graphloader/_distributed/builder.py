@@ -164,7 +164,7 @@ class ShardBuilder:
         self._channel.require_open()
         if self._exchanger:
             self._exchanger.stop()
-            self._exchanger.join()
+            self._exchanger.thread.join()
 
     def begin(self, schedule: Schedule) -> ShardEpoch:
         snapshot = self._take_snapshot()
@@ -175,7 +175,6 @@ class ShardBuilder:
         self._exchanger = Exchanger(
             self._native, self._channel, self._traffic, schedule.steps, window, read
         )
-        self._exchanger.start()
         return ShardEpoch(self._exchanger, self.config, snapshot, self.bound)
 
     def stats(self, consumer_seconds: float) -> dict[str, Any]:

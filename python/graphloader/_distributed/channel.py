@@ -15,6 +15,7 @@ import torch
 import torch.distributed as dist
 
 from .._base.inputs import as_float
+from .._base.interrupts import is_interrupt
 from .._base.shutdown import exits_cleanly
 from .._building.settings import differences
 from .._graph.tables import copyable
@@ -53,8 +54,11 @@ def _destroy(groups: list[Any], process: int) -> None:
 
 @exits_cleanly
 def _is_done(work: Any) -> bool:
-    with suppress(RuntimeError):  # It has not ended yet, or has failed.
+    try:
         work.wait(_POLL)
+    except RuntimeError as error:  # It has not ended yet, or has failed.
+        if is_interrupt(error):
+            raise
     return bool(work.is_completed())
 
 
@@ -107,10 +111,10 @@ class Channel:
             while not _is_done(work):
                 pass
             work.wait()
-        except RuntimeError as error:
-            self.close()
-            raise self._lost() from error
-        except KeyboardInterrupt:
+        except BaseException as error:
+            if isinstance(error, RuntimeError) and not is_interrupt(error):
+                self.close()
+                raise self._lost() from error
             # Freeing the group, even at exit, would wait for the exchange that is under way.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._groups[0]))
             self.close.detach()

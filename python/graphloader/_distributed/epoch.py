@@ -6,17 +6,22 @@ died or stands still runs into the time-out.
 """
 
 import atexit
+import queue
 import threading
 import time
 import weakref
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
 import torch
 
+from .. import _core
+from .._base.interrupts import is_interrupt
+from .._base.shutdown import start_thread
 from .._building.builder import to_batch
 from .._building.config import LoaderConfig
 from .._building.schedule import Schedule
@@ -52,46 +57,71 @@ def _tensor(parcels: Any) -> torch.Tensor:
     return torch.frombuffer(parcels.bytes, dtype=torch.uint8)
 
 
-class Exchanger(threading.Thread):
+class _Bell:
+    """Wakes one waiter. An interrupt cannot leave it locked, as it can a `threading.Condition`."""
+
+    def __init__(self) -> None:
+        self._rings: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def ring(self) -> None:
+        if self._rings.empty():
+            self._rings.put(None)
+
+    def wait_for(self, condition: Callable[[], Any], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not condition() and (left := deadline - time.monotonic()) > 0:
+            with suppress(queue.Empty):
+                self._rings.get(timeout=left)
+
+
+_exchangers: weakref.WeakSet["Exchanger"] = weakref.WeakSet()
+
+
+class Exchanger:
     """It holds `read`, the memory that the builder reads, and nothing that holds the iterator."""
 
     def __init__(
         self, builder: Any, channel: Channel, traffic: Traffic, steps: int, window: int, read: Any
     ) -> None:
-        super().__init__(name="graphloader exchanges", daemon=True)
         self.channel, self._builder, self._traffic = channel, builder, traffic
         self._steps, self._window, self._read = steps, window, read
-        self._changed = threading.Condition()
+        self._news, self._room = _Bell(), _Bell()
         self._building = threading.RLock()
-        self._built: deque[Any] = deque()
+        self._built: deque[_core.Batch] = deque()
+        #: The batch that the consumer last waited for.
+        self.current: _core.Batch | None = None
         self._taken, self._stopped = 0, False
         self._failure: Exception | None = None  # Ours, until the others have heard of it.
         self._error: Exception | None = None  # What ended the epoch.
         self._behind: list[int] = []
+        self.thread = start_thread("graphloader exchanges", self._run)
+        _exchangers.add(self)
 
     def stop(self) -> None:
         """Returns once the builder is no longer used. The others learn of it within a tick."""
-        with self._changed:
-            self._stopped, self._error = True, None  # Its traceback would hold the channel.
-            self._built.clear()
-            self._changed.notify_all()
+        self._stopped, self._error = True, None  # Its traceback would hold the channel.
+        self._built.clear()
+        self.current = None
+        self._news.ring()
+        self._room.ring()
         with self._building:
             self._read = None
 
-    def take(self) -> Any:
-        """The next batch, or None after the last."""
+    def wait(self, steps_left: int) -> None:
+        """Makes `current` the batch from which so many are left, unless it is already."""
+        if self._taken > self._steps - steps_left and not self._stopped:
+            return
         start = time.perf_counter()
-        with self._changed:
-            if self._taken == self._steps:
-                return None
-            self._changed.wait_for(
-                lambda: self._built or self._error or self._stopped, self.channel.timeout
-            )
-            self._traffic.wait_seconds += time.perf_counter() - start
-            if self._built:
-                self._taken += 1
-                self._changed.notify_all()
-                return self._built.popleft()
+        self._news.wait_for(
+            lambda: self._built or self._error or self._stopped, self.channel.timeout
+        )
+        self._traffic.wait_seconds += time.perf_counter() - start
+        if self._built and not self._stopped:
+            self.current = self._built[0]  # No call, and so no interrupt, parts these three lines.
+            del self._built[0]
+            self._taken += 1
+            self._room.ring()
+            return
         if self._stopped:
             raise RuntimeError(
                 "a later iter(loader) ended this one; a Shard's loader runs one at a time"
@@ -102,24 +132,22 @@ class Exchanger(threading.Thread):
             "every rank must take every batch"
         )
 
-    def run(self) -> None:
+    def _run(self) -> None:
         try:
             for nth in range(self._steps):
                 self._wait_for_room()
                 self._build(nth)
             self._tell(_Word.READY)  # So that none closes the channel while another still reads.
         except Exception as error:
-            with self._changed:
-                self._error = None if self._stopped else error
-                self._changed.notify_all()
+            self._error = None if self._stopped else error
+            self._news.ring()
 
     def _wait_for_room(self) -> None:
         def has_room() -> bool:
             return len(self._built) < self._window
 
         while True:
-            with self._changed:
-                self._changed.wait_for(lambda: has_room() or self._stopped, _TICK_SECONDS)
+            self._room.wait_for(lambda: has_room() or self._stopped, _TICK_SECONDS)
             self._behind = self._tell(_Word.READY if has_room() else _Word.NOT_YET)[1]
             if not self._behind:
                 return
@@ -137,10 +165,9 @@ class Exchanger(threading.Thread):
         traffic.bytes_received += channel.bytes_received - received
         traffic.exchanges += channel.exchanges - exchanges + 1  # With the one for room.
         raw = self._attempt(builder.take_batch)
-        with self._changed:
-            if raw is not None and not self._stopped:
-                self._built.append(raw)
-                self._changed.notify_all()
+        if raw is not None and not self._stopped:
+            self._built.append(raw)
+            self._news.ring()
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> Any:
         """A step that fails or is skipped gives None, and the next `_tell` ends the epoch."""
@@ -180,39 +207,49 @@ class Exchanger(threading.Thread):
 
 @atexit.register
 def _leave_epochs() -> None:
-    running = [thread for thread in threading.enumerate() if isinstance(thread, Exchanger)]
+    running = list(_exchangers)
     for exchanger in running:
-        exchanger.stop()
+        _stop(exchanger)
     for exchanger in running:
-        exchanger.join(_LONGEST_EXIT_SECONDS)
+        exchanger.thread.join(_LONGEST_EXIT_SECONDS)
 
 
 def _stop(exchanger: Exchanger) -> None:
-    if exchanger.is_alive():  # In a forked child it is not, and its locks may be held.
+    if exchanger.thread.is_alive():  # In a forked child it is not, and its lock may be held.
         exchanger.stop()
 
 
 class ShardEpoch:
-    """The consumer's side, with the calls of `LocalEpoch`."""
+    """The consumer's side. `_loader/iterator.py` says what the calls promise."""
 
     def __init__(
-        self,
-        exchanger: Exchanger,
-        config: LoaderConfig,
-        snapshot: Snapshot,
-        seeds: BoundSeeds,
+        self, exchanger: Exchanger, config: LoaderConfig, snapshot: Snapshot, seeds: BoundSeeds
     ) -> None:
         self._exchanger, self._config = exchanger, config
         self._snapshot, self._seeds = snapshot, seeds
-        self.close = weakref.finalize(self, _stop, exchanger)
+        self._stop = weakref.finalize(self, _stop, exchanger)
 
-    def check(self, rest: Schedule) -> None:
+    def close(self) -> None:
+        self._stop()
+        self._exchanger.current = None
+
+    def wait(self, rest: Schedule) -> None:
+        if not self._stop.alive:
+            return
         self._exchanger.channel.require_own_process()
         self._snapshot.require_unmoved(self.close)
+        try:
+            self._exchanger.wait(rest.steps)
+        except RuntimeError as error:
+            if self._stop.alive or is_interrupt(error):  # Otherwise `close` has ended the wait.
+                raise
 
-    def next(self) -> Batch | None:
-        raw, device = self._exchanger.take(), self._config.device
-        if raw is None:
+    def batch(self, rest: Schedule, *, for_transform: bool) -> Batch | None:
+        raw, device = self._exchanger.current, self._config.device
+        if raw is None or not self._stop.alive:
             return None
         batch = to_batch(self._config, raw, self._snapshot.features, self._seeds)
-        return batch if device.type == "cpu" else batch.to(device)
+        if device.type != "cpu":
+            return batch.to(device)
+        # One rank alone cannot build it again, so a transform may write only to a copy.
+        return batch._cloned() if for_transform else batch

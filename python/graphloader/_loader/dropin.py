@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 
 from .._base.inputs import as_ids, as_vector
-from .._base.shutdown import exits_cleanly
 from .._graph.tables import borrow, has_dense_rows
+from .._sampling.batch import Batch
+from .iterator import EpochIterator
 from .loader import DataLoader
 
 
@@ -72,18 +74,22 @@ def settings_repr(owner: object, *names: str, more: Iterable[str] = ()) -> str:
     return f"{type(owner).__name__}({', '.join(shown)})"
 
 
-class Converted(Iterator[Any]):
+#: Takes a batch and its index in the epoch. After an interrupt it gets the same batch again.
+Convert = Callable[[Batch, int], Any]
+
+
+class Converted(EpochIterator):
     """An epoch in the peer's form."""
 
-    def __init__(self, batches: Iterator[Any], convert: Callable[[Any], Any], size: Any) -> None:
-        self._batches, self._convert, self._size = batches, convert, size
+    def __init__(self, convert: Convert, size: Any, *epoch: Any) -> None:
+        super().__init__(*epoch)
+        self._convert, self._size = convert, size
 
     def __len__(self) -> int:
         return len(self._size)
 
-    @exits_cleanly
-    def __next__(self) -> Any:
-        return self._convert(next(self._batches))
+    def _finish(self, batch: Batch, index: int) -> Any:
+        return self._convert(batch, index)
 
 
 @contextmanager
@@ -130,7 +136,9 @@ class DropIn:
     def __repr__(self) -> str:
         return settings_repr(self, *self._shown, "num_workers", more=[f"device='{self.device}'"])
 
-    def _start(self, native: DataLoader, epoch: int | None = None) -> Iterator[Any]:
+    def _start(
+        self, native: DataLoader, convert: Convert, epoch: int | None = None
+    ) -> Iterator[Any]:
         native.set_epoch(draw_key(self.generator) if epoch is None else epoch)
         with _on_cores("loader_cores", self._loader_cores):  # New threads inherit the cores.
-            return iter(native)
+            return native._iterate(partial(Converted, convert, self))

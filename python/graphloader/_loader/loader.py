@@ -257,8 +257,11 @@ class DataLoader:
         channel.agree(place, "iterate, set epochs and load states alike on every rank")
         return schedule
 
-    @exits_cleanly
     def __iter__(self) -> Iterator[Batch]:
+        return self._iterate(EpochIterator)
+
+    @exits_cleanly
+    def _iterate(self, make_iterator: Callable[..., EpochIterator]) -> EpochIterator:
         with self._lock():
             progress = self._progress.upcoming()
             if self._channel:
@@ -267,7 +270,7 @@ class DataLoader:
                 schedule = self._schedule(progress)
             run = self._builder.begin(schedule)
             self._progress = progress
-        return EpochIterator(run, schedule, progress, self._transform, self._consumer)
+        return make_iterator(run, schedule, progress, self._transform, self._consumer)
 
     @exits_cleanly
     def __getitem__(self, key: int | tuple[int, int]) -> Any:

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,7 +14,7 @@ from .._distributed.channel import rank_and_ranks
 from .._distributed.shard import Shard
 from .._graph.graph import Graph
 from .._loader import loader as native
-from .._loader.dropin import Converted, DropIn, selected_ids
+from .._loader.dropin import DropIn, selected_ids
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
 from ._blocks import BlockMaker
@@ -105,9 +104,9 @@ class DataLoader(DropIn):
             n: selected_ids("indices", ids, counts[n])[0]
             for n, ids in kinds.split("indices", indices).items()
         } or {0: torch.empty(0, dtype=torch.int64)}
-        self._ranks = rank_and_ranks("use_ddp is True") if use_ddp else (0, 1)
         self._order: dict[str, Any] = {"shuffle": shuffle, "drop_last": drop_last, "seed": 0}
         if use_ddp:
+            rank_and_ranks("use_ddp is True")
             self._order |= {"distributed": True, "timeout": timeout or None, "seed": self.ddp_seed}
         self._dealer(self._refresh(strict=False)[1])
 
@@ -173,17 +172,11 @@ class DataLoader(DropIn):
         maker, loader = self._refresh(strict=True)
         edges, dealer = self._edges, self._dealer(loader)
         labels = edges.labels(maker, strict=True) if edges else []
-        # Ranks share an order, so it cannot come from their own generators.
-        dealt = self._start(dealer, self._epoch if self.use_ddp else None)
-        self._epoch += 1
-        batches: Iterator[Any] = zip(dealt, itertools.repeat(None))
-        if edges and edges.by_hand:
-            loader.set_epoch(dealer.epoch)
-            indexes = itertools.count(*self._ranks)
-            batches = map(functools.partial(_by_hand, loader, edges), indexes, dealt)
 
-        def convert(item: tuple[Batch, Any]) -> tuple[Any, ...]:
-            batch, positions = item
+        def convert(batch: Batch, index: int) -> tuple[Any, ...]:
+            positions = None
+            if edges and edges.by_hand:
+                batch, positions = _by_hand(loader, edges, index, batch)
             n_id = maker.ids(batch.n_id)
             blocks = maker.blocks(batch, n_id, batch.is_padding)
             inputs = maker.source.types.nodes.join(n_id)
@@ -191,7 +184,12 @@ class DataLoader(DropIn):
                 return inputs, *edges.graphs(maker, labels, batch, n_id, positions), blocks
             return inputs, self._output_nodes(maker.source, batch, n_id), blocks
 
-        return Converted(batches, convert, self)
+        # Ranks share an order, so it cannot come from their own generators.
+        batches = self._start(dealer, convert, self._epoch if self.use_ddp else None)
+        self._epoch += 1
+        if dealer is not loader:
+            loader.set_epoch(dealer.epoch)
+        return batches
 
     def _output_nodes(self, source: Source, batch: Batch, n_id: list[torch.Tensor]) -> Any:
         counts = listed(batch.num_sampled_nodes, source.typed)

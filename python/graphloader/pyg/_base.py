@@ -1,7 +1,6 @@
 """What every PyG loader does: follow `data`, order the epoch, and deliver."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from torch.utils.data import DataLoader as TorchLoader
 
 from .._base.inputs import as_int
 from .._base.native import resolve_device
-from .._loader.dropin import Converted, DropIn
+from .._loader.dropin import DropIn
 from .._loader.loader import DataLoader
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
@@ -118,7 +117,7 @@ class Loader(DropIn, TorchLoader[Any]):
 
     def __iter__(self) -> Any:
         view, native = self._refresh()
-        return Converted(self._start(native), partial(self._deliver, view), self)
+        return self._start(native, lambda batch, _: self._deliver(view, batch))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("_view", "_native")}
