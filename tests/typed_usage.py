@@ -1,4 +1,4 @@
-"""A user's script, which package-check.sh gives to mypy beside the installed wheel.
+"""A user's script, which mypy reads beside the source, and in package-check.sh beside the wheel.
 
 Under --strict an ignore that is not needed is an error, so each shows that a mistake is caught.
 """
