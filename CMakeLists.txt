@@ -37,6 +37,11 @@ foreach(source IN LISTS sources)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endif()
 endforeach()
+# Ninja runs more jobs than there are cores. The spare ones go to the bindings,
+# which take longest, and would otherwise start last and finish alone.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+set_property(GLOBAL APPEND PROPERTY JOB_POOLS graph_library=${cores})
+set_target_properties(graph PROPERTIES JOB_POOL_COMPILE graph_library)
 target_compile_features(graph PUBLIC cxx_std_20)
 target_include_directories(graph
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
