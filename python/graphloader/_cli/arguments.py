@@ -54,11 +54,17 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--num-nodes", type=_count, metavar="N", help="with --ids index (default: largest id + 1)")
     add("--undirected", action=either, help="add reverse edges (default: as the file declares)")
     add("--edge-type", nargs=3, metavar=("SRC", "RELATION", "DST"), help="make a typed graph")
+    add("--relation", type=_column, metavar="COLUMN", help="make an edge type of each value")
+    add(
+        "--format",
+        choices=("edges", "adjacency", "metis"),
+        help="what a line of text is (default: as the file's start shows)",
+    )
     add("--split", metavar="NAME", help="the split of an OGB folder, if it has several")
     add = parser.add_argument_group(
         "text", "These settle what a file leaves in doubt."
     ).add_argument
-    add("--delimiter", type=_delimiter, metavar="CHAR", help="one character, 'tab' or 'space'")
+    add("--delimiter", type=_delimiter, metavar="CHARS", help="such as , or ::, 'tab' or 'space'")
     add("--header", action=either, help="whether the first row names the columns")
     add("--skip-rows", type=_count, metavar="N", help="lines to skip at the top")
     add("--comment", metavar="CHARS", help="what starts a comment line (default: # or %%)")
@@ -82,7 +88,9 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     convert = command("convert", "turn an edge file or an OGB folder into a store")
-    convert.add_argument("source", help="an edge file, or the folder of an OGB node data set")
+    convert.add_argument(
+        "source", help="an edge file, or a folder of Parquet or of an OGB data set"
+    )
     convert.add_argument("store", help="the folder to write; a store that is there is replaced")
     convert.add_argument(
         "--ndata",
@@ -188,7 +196,8 @@ def _lines(report: dict[str, Any], indent: str = "") -> list[str]:
 
 
 def _complain(kind: str, problem: object) -> None:
-    text = commands.with_flags(str(problem) or type(problem).__name__)
+    text = str(problem) or type(problem).__name__
+    text = text if isinstance(problem, commands.JoinError) else commands.with_flags(text)
     print(f"graphloader: {kind}: {_printable(text)}", file=sys.stderr)
 
 

@@ -31,7 +31,17 @@ if TYPE_CHECKING:
 
 Report = dict[str, Any]
 
-_EDGE_OPTIONS = ("src", "dst", "columns", "ids", "num_nodes", "undirected", "edge_type")
+_EDGE_OPTIONS = (
+    "src",
+    "dst",
+    "columns",
+    "ids",
+    "num_nodes",
+    "undirected",
+    "edge_type",
+    "relation",
+    "format",
+)
 _TEXT_OPTIONS = (
     "delimiter",
     "header",
@@ -42,6 +52,7 @@ _TEXT_OPTIONS = (
     "time_format",
 )
 _OGB_OPTIONS = ("split", "undirected")
+_FLAGGED = (*_EDGE_OPTIONS, *_TEXT_OPTIONS, "split", "fill")
 _WARM_UP_BATCHES = 3
 
 
@@ -49,12 +60,21 @@ def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def with_flags(message: str) -> str:
+def with_flags(message: str, names: tuple[str, ...] = _FLAGGED) -> str:
     """Rewrites the keyword arguments that a message suggests as the flags that set them."""
-    message = re.sub(r"(?<= )(header|undirected)=False", r"--no-\1", message)
-    message = re.sub(r"(?<= )(header|undirected)=True", r"--\1", message)
-    names = "|".join((*_EDGE_OPTIONS, *_TEXT_OPTIONS, "split", "fill"))
-    return re.sub(rf"(?<![^ ])({names})=", lambda match: _flag(match[1]) + " ", message)
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1], match[2]
+        if value in ("True", "False"):
+            return _flag(name if value == "True" else f"no_{name}")
+        if value == "[...]":
+            return f"{_flag(name)} A,B"
+        return f"{_flag(name)} {value}"
+
+    known = "|".join(names)
+    value = r"""'[^']*'|"[^"]*"|-?\w+|\[\.\.\.\]|"""
+    message = re.sub(rf"(?<=pass )({known})(?![\w=])", lambda match: _flag(match[1]), message)
+    return re.sub(rf"(?<![^ ])({known})=({value})(,(?= (?:{known})=))?", flag, message)
 
 
 def _given(args: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
@@ -67,8 +87,11 @@ def _kind(source: str | None) -> str:
     path = Path(source)
     if not path.is_dir():
         return "file"
-    is_ogb = (path / "raw").is_dir() or path.resolve().name == "raw"
-    return "OGB folder" if is_ogb and not (path / manifest.NAME).exists() else "store"
+    if (path / manifest.NAME).exists() or layout.shards_in(path):
+        return "store"
+    marks = ("raw", "num-node-*", "data.npz")
+    is_ogb = path.resolve().name == "raw" or any(any(path.glob(mark)) for mark in marks)
+    return "OGB folder" if is_ogb else "file"
 
 
 def misuse(args: Namespace) -> str | None:
@@ -91,7 +114,7 @@ def _read(args: Namespace, work: Work) -> Draft:
     from .._io.files import edges, ogb
     from .._io.files.options import TextOptions
 
-    if Path(args.source).is_dir():
+    if _kind(args.source) == "OGB folder":
         return ogb.read_draft(Path(args.source), args.split, args.undirected, work)
     options = _given(args, _EDGE_OPTIONS)
     options["edge_type"] = args.edge_type and tuple(args.edge_type)
@@ -110,6 +133,17 @@ def _graph(args: Namespace, verify: bool = False) -> Graph:
     from .._io.files import build
 
     return build.build(partial(_read, args), None)
+
+
+class JoinError(ValueError):
+    """A complaint about a file of --ndata, to which most flags do not apply."""
+
+    def __str__(self) -> str:
+        message = with_flags(str(self.args[0]), ("fill", "encoding"))
+        message = message.replace("name='x'", "--ndata x=FILE")
+        if re.search(r" (?!x=)[a-z_]+=|pass [a-z_]+\b|leave the column out", message):
+            message += " (in Python, with gl.join_nodes, since --ndata has no flag for that)"
+        return message
 
 
 def _named_file(argument: str) -> tuple[str | None, str]:
@@ -135,7 +169,10 @@ def convert(args: Namespace, progress: Progress | None) -> Report:
                 nodes.JoinOptions(name, fill=args.fill),
                 TextOptions(**_given(args, ("encoding",))),
             )
-            target.tables |= nodes.join(target.ids, path, options, text, work)
+            try:
+                target.tables |= nodes.join(target.ids, path, options, text, work)
+            except ValueError as error:
+                raise JoinError(error) from None
         return draft
 
     start = time.perf_counter()

@@ -23,22 +23,29 @@ def read_edges(
     num_nodes: int | None = None,
     undirected: bool | None = None,
     edge_type: EdgeType | None = None,
+    relation: str | int | None = None,
+    format: str | None = None,
     store: str | os.PathLike[str] | None = None,
     **text: Any,
 ) -> Graph:
     """Reads a graph whose edge i is row i of `source`. `graph.node_ids` holds the source's ids.
 
     Args:
-        source: A path to delimited text, Matrix Market, Parquet, .npy or .npz, which may be
-            compressed; or a pandas or Arrow table, a dict of columns, a list of tuples, an array or
-            a SciPy matrix.
-        src, dst: The id columns, by name or position. By default the first two.
+        source: A path to text, Parquet, .npy or .npz, which may be compressed, or to a folder of
+            Parquet; or a pandas or Arrow table, a dict of columns, a list of tuples, an array, a
+            SciPy matrix or a networkx graph.
+        src, dst: The id columns, by name or position. By default the first two, unless the header
+            is that of triples or of Neo4j.
         columns: The columns that become `graph.edata`. By default all the others.
         ids: "distinct" makes a node of each distinct id, in sorted order. "text" does so without
             reading ids as numbers. "index" takes integer ids as node numbers.
         num_nodes: With ids="index", the number of nodes. By default the largest id plus one.
         undirected: Add the reverse edges. By default, if the file declares itself symmetric.
         edge_type: Makes a typed graph. Each node type has its own ids.
+        relation: A column whose values become edge types, each with its rows in their order. The
+            node types are those of `edge_type`, or else the one type "node".
+        format: What a line of text is: "edges" for one edge, "adjacency" for a node and its
+            neighbours, or "metis". By default the file's start tells.
         store: Convert into this folder in bounded memory, and return the opened store.
         **text: `delimiter`, `header`, `skip_rows`, `comment`, `encoding`, `decimal` and
             `time_format`, which settle what a text file leaves in doubt.
@@ -46,7 +53,9 @@ def read_edges(
     from .files import build, edges
     from .files.options import TextOptions
 
-    options = edges.EdgeOptions(src, dst, columns, ids, num_nodes, undirected, edge_type)
+    options = edges.EdgeOptions(
+        src, dst, columns, ids, num_nodes, undirected, edge_type, relation, format
+    )
     read = partial(edges.read_draft, source, options, TextOptions.from_keywords(text))
     return build.build(read, store)
 

@@ -32,3 +32,12 @@ def same_bytes(a, b):
         return tensor.contiguous().flatten().view(torch.uint8)
 
     return a.dtype == b.dtype and a.shape == b.shape and torch.equal(raw(a), raw(b))
+
+
+def content_of(graph, side):
+    """The tables of a graph without types as lists, with categories spelled out."""
+    content = {}
+    for name, table in getattr(graph, side).items():
+        names = graph.categories.get((side, name))
+        content[name] = (table if names is None else names[table]).tolist()
+    return content

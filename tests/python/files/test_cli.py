@@ -6,6 +6,8 @@ import sys
 
 import graphloader as gl
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from files_support import pairs, write
 from graphloader._cli import main
@@ -65,6 +67,21 @@ def test_convert_passes_its_options_on(tmp_path, run):
         ]
         == 6
     )
+
+
+def test_every_command_reads_a_folder_of_parquet_and_its_relations(tmp_path, run):
+    (folder := tmp_path / "table").mkdir()
+    for part, relation in enumerate(["knows", "likes"]):
+        table = pa.table({"head": [part], "relation": [relation], "tail": [2]})
+        pq.write_table(table, folder / f"part-{part}.parquet")
+    write(folder, "", "_SUCCESS")
+    run("convert", folder, tmp_path / "store")
+    assert pairs(gl.open(tmp_path / "store")) == [(0, 2), (1, 2)]
+    report = json.loads(run("info", folder, "--relation", "relation", "--json").out)
+    assert [edges["type"][1] for edges in report["edges"]] == ["knows", "likes"]
+    run("bench", folder, "--batches", 1)
+    run("partition", folder, tmp_path / "shards", "--ranks", 2)
+    assert "gl.open for a store" in run("convert", tmp_path / "store", folder / "x", code=1).err
 
 
 def test_info_gives_counts_degrees_and_tables(tmp_path, run):

@@ -332,7 +332,9 @@ def test_reverse_edges_follow_the_others_and_loops_stay_single(tmp_path):
     "options",
     [
         {"ids": "raw"},
-        {"delimiter": "::"},
+        {"delimiter": "\\s+"},
+        {"format": "csv"},
+        {"relation": 0},
         {"header": 0},
         {"skip_rows": -1},
         {"encoding": "x"},

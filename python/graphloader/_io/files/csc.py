@@ -52,7 +52,7 @@ def write_csc(
     files = (
         _Column(created[0][1], dtype),
         _Column(created[1][1], id_dtype(num_edges)),
-        _Column(work.scratch_file(), np.dtype(np.uint16)),
+        _Column(work.scratch, np.dtype(np.uint16)),
     )
     _distribute(src, dst, buckets, files, work)
     checksums = [0, 0]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 
+from . import signatures
 from .lines import SPACES, Block
 from .options import TextOptions
 
-_KONECT = re.compile(rb'\s*"?%\s*(sym|asym|bip)\b')
-_MATRIX_MARKET = re.compile(rb"\s*%%?MatrixMarket\b", re.I)
 _VALUE_NAMES = {"pattern": (), "complex": ("real", "imag")}
 _NEGATED = {
     "general": (),
@@ -28,15 +26,18 @@ class Declared:
     num_rows: int | None = None
     names: tuple[str | None, ...] = ()
     negated: tuple[str, ...] = ()  # Columns whose sign changes on a reverse edge.
+    has_ends_first: bool = False  # The first two columns are the ends, whatever the others hold.
 
 
 def read_declaration(block: Block, options: TextOptions) -> tuple[Declared, TextOptions]:
     """Returns the declaration, and the options with which to read the rows below it."""
-    if _MATRIX_MARKET.match(block.data):
+    name = signatures.identify(block)
+    if name == "Matrix Market":
         return _matrix_market(block, options)
-    if konect := _KONECT.match(block.data):
+    if name == "KONECT":
+        kind = block.data.partition(b"%")[2].lstrip()[:3].lower()
         names = (None, None, "weight", "time")
-        return Declared(konect[1] == b"sym", konect[1] == b"bip", names=names), options
+        return Declared(kind == b"sym", kind == b"bip", names=names), options
     return Declared(), options
 
 

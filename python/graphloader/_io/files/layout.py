@@ -12,20 +12,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from .lines import SPACES, Block, Row
+from . import names as known
+from .lines import SPACES, Block, Row, UnevenRows
 from .options import TextOptions
 
 SAMPLE_ROWS = 1000
 USUAL_SHARE = 0.8  # A column is of one kind if this share of its first cells is.
 
 _SAMPLE_BYTES = 256 << 10
-_DELIMITERS = ("\t", ";", ",", "|", SPACES)
-_NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[-+\d.,:/ TZ]*([eE][-+]?\d+)?")
+_DELIMITERS = ("\t", ";", ",", "|", "::", SPACES)
+NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[-+\d.,:/ TZ]*([eE][-+]?\d+)?")
+NODE_NAME = known.NODE
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d*([eE][-+]?\d+)?)?")
-_SUFFIX = r"[ _.-]?(node)?[ _.-]?(id|name)?[ _.-]?[12]?"
-SOURCE_NAME = re.compile(f"(src|source|from|origin|sender){_SUFFIX}", re.I)
-TARGET_NAME = re.compile(f"(dst|dest|destination|target|to|receiver|recipient){_SUFFIX}", re.I)
-NODE_NAME = re.compile(f"(node|vertex|id|user|item){_SUFFIX}", re.I)
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class Layout:
     usual_width: int  # Cells in most rows, counting empty ones after the last column.
     text_ids: bool
     ids_may_be_comments: bool
+    vector_from: int | None = None  # The column whose name stands for all from it on.
 
     def check_comment(self, block: Block, row: Row) -> None:
         """Refuses a comment that could as well be a row whose first id is like `#tag`."""
@@ -64,16 +63,21 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
 
     usual_width = _usual_width(rows)
     width = max(_filled(row) for row in rows if len(row.cells) == usual_width)
-    count = 0
-    if options.skip_rows is None:
-        count = _count_odd_titles(rows, width, delimiter)
-        if options.header is not False:
-            count += _count_even_titles(block, rows[count:], delimiter, sure=bool(options.header))
+    count = _count_odd_titles(rows, width, delimiter) if options.skip_rows is None else 0
+    header, vector_from, above = options.header, None, max(count - 1, 0)
+    if header is not False and _names_a_vector(rows[above], rows[above + 1 :], width, header):
+        count, header, vector_from = above, True, _filled(rows[above]) - 1
+    elif header is not False and options.skip_rows is None:
+        count += _count_even_titles(block, rows[count:], delimiter, sure=bool(header))
     titles, (first, *body) = rows[:count], rows[count:]
-    has_header = _is_header(block, first, body) if options.header is None else options.header
+    has_header = _is_header(first, body) if header is None else header
+    if has_header is None:
+        raise _header_doubt(block, first)
     text_ids = not _is_numeric(body if has_header else [first, *body], 0)
     if titles and not has_header:
         _check_title(block, titles[-1], [first, *body], width, text_ids)
+    elif titles and header and _is_rather_the_header(titles[-1], first, body):
+        raise _misfit(block, titles[-1], first, width)
 
     comments = _comments_above(head, first.line, delimiter, marks)
     names: list[str | None] = [None] * width
@@ -83,22 +87,60 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
     elif comments and (commented := _commented_header(comments[-1], width, marks, body)):
         names, comments = list(commented), []
     doubt = text_ids and options.comment is None
-    layout = Layout(delimiter, marks, first.line + has_header, names, usual_width, text_ids, doubt)
+    first_line = first.line + has_header
+    layout = Layout(delimiter, marks, first_line, names, usual_width, text_ids, doubt, vector_from)
     for comment in comments:
         layout.check_comment(block, comment)
     return layout
 
 
+def _header_doubt(block: Block, row: Row) -> ValueError:
+    problem = (
+        f"{row.cells[:6]!r:.200} may be column names or data; pass header=True or header=False"
+    )
+    if len(row.cells) == 1 and (mark := re.search(r"[!$&*+/:<=>@^~]+", row.cells[0])):
+        problem += f", or if it is several cells, delimiter={mark[0]!r}"
+    return block.error(row.line, problem)
+
+
+def _names_a_vector(row: Row, body: Sequence[Row], width: int, header: bool | None) -> bool:
+    """True for a header that is shorter than the rows, and ends in a name like `features`."""
+    filled = _filled(row)
+    if not (body and 2 < filled < width and known.VECTOR.fullmatch(row.cells[filled - 1])):
+        return False
+    is_named = bool(header) or _is_named_like_header(row, body)
+    return is_named and _is_numeric(body[:1], width - 1)
+
+
+def _is_rather_the_header(title: Row, first: Row, body: Sequence[Row]) -> bool:
+    """The user says that there is a header, and the first row that fits may well be data."""
+    if _filled(title) < 2 or title.line + 1 != first.line:
+        return False
+    is_header = _is_header(first, body)
+    return _is_named_like_header(title, body) if is_header is None else not is_header
+
+
+def _lacks_one(title: Row, first: Row, width: int) -> bool:
+    return _filled(title) == width - 1 > 1 and title.line + 1 == first.line
+
+
 def _check_title(block: Block, title: Row, rows: Sequence[Row], width: int, text_ids: bool) -> None:
     """Refuses a title that may be a bad row, or a header that does not fit."""
-    lacks_one = _filled(title) == width - 1 > 1 and title.line + 1 == rows[0].line
-    if lacks_one or text_ids or _is_named_like_header(title, rows[1:]):
-        hint = ". If it is a header and rows start with a name, as from R, add src=1, dst=2"
-        raise block.error(
-            title.line,
-            f"{len(title.cells)} cells where other rows have {width}; mend the line, or pass "
-            f"skip_rows={title.line} to skip it{hint if lacks_one else ''}",
-        )
+    if _lacks_one(title, rows[0], width) or text_ids or _is_named_like_header(title, rows[1:]):
+        raise _misfit(block, title, rows[0], width, UnevenRows if text_ids else ValueError)
+
+
+def _misfit(
+    block: Block, title: Row, first: Row, width: int, kind: type[ValueError] = ValueError
+) -> ValueError:
+    hint = ". If it is a header and rows start with a name, as from R, add src=1, dst=2"
+    return block.error(
+        title.line,
+        f"{_filled(title)} cells where other rows have {width}; mend the line, or pass "
+        f"skip_rows={title.line}, header=False to start below it"
+        f"{hint if _lacks_one(title, first, width) else ''}",
+        kind,
+    )
 
 
 def _sample(block: Block, delimiter: str, marks: str, lenient: bool = False) -> list[Row]:
@@ -126,13 +168,17 @@ def _comments_above(block: Block, line: int, delimiter: str, marks: str) -> list
 
 def _find_delimiter(block: Block, marks: str) -> str:
     """Prefers a delimiter that gives two numbers, then one that gives rows of equal width."""
-    scores = {}
+    scores: dict[str, tuple[int, float]] = {}
     for delimiter in _DELIMITERS:
         rows = _sample(block, delimiter, marks, lenient=True)
         if rows and (width := _usual_width(rows)) > 1:
             even = sum(len(row.cells) == width for row in rows) / len(rows)
             if even >= 0.5 or delimiter != SPACES:
                 scores[delimiter] = (sum(map(_starts_with_numbers, rows)), even)
+    # Names and addresses hold `::` too, so it must do better than every other.
+    colons = scores.pop("::", (0, 0.0))
+    if colons >= (0, 0.5) and all(colons > other for other in scores.values()):
+        return "::"
     usual = [d for d in scores if scores[d][0] or scores[d][1] >= 0.5] or list(scores)
     best = max(usual, key=lambda d: scores[d][0], default=",")
     rivals = [d for d in usual if d not in (SPACES, "\t") and scores[d] == (0, 1.0)]
@@ -160,7 +206,7 @@ def _filled(row: Row) -> int:
 
 def _is_numeric(rows: Sequence[Row], column: int) -> bool:
     cells = [row.cells[column] for row in rows if column < len(row.cells) and row.cells[column]]
-    numbers = sum(bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in cells)
+    numbers = sum(bool(NUMBER_OR_DATE.fullmatch(cell)) for cell in cells)
     return bool(cells) and numbers >= USUAL_SHARE * len(cells)
 
 
@@ -207,12 +253,13 @@ def _count_even_titles(block: Block, rows: Sequence[Row], delimiter: str, sure: 
 
 
 def _is_column_name(cell: str) -> bool:
-    return any(name.fullmatch(cell) for name in (SOURCE_NAME, TARGET_NAME, NODE_NAME))
+    return any(name.fullmatch(cell) for name in (known.SOURCE, known.TARGET, known.NODE))
 
 
 def _is_named_like_header(row: Row, body: Sequence[Row]) -> bool:
     """True for `src,dst` or `id,label`, unless the ids below look the same, as `node1` does."""
     named = [cell for cell in row.cells if _is_column_name(cell)]
+    named += [row.cells[at] for at in known.neo4j_ends(row.cells) or known.triple(row.cells)]
     if len(named) < 2 and not (_is_column_name(row.cells[0]) and row.cells[0][-2:].lower() == "id"):
         return False
     stems = {_stem(cell) for cell in named}
@@ -228,14 +275,15 @@ def _is_header_over_row_numbers(row: Row) -> bool:
     """pandas and R leave the first name empty, and pandas numbers columns that have no names."""
     first, *names = row.cells
     numbered = len(names) > 1 and names == [str(position) for position in range(len(names))]
-    return not first and (numbered or not any(_NUMBER_OR_DATE.fullmatch(name) for name in names))
+    return not first and (numbered or not any(NUMBER_OR_DATE.fullmatch(name) for name in names))
 
 
-def _is_header(block: Block, first: Row, body: Sequence[Row]) -> bool:
+def _is_header(first: Row, body: Sequence[Row]) -> bool | None:
+    """None if nothing shows it."""
     if _is_named_like_header(first, body) or _is_header_over_row_numbers(first):
         return True
     body = [row for row in body if row.cells != first.cells]
-    numbers = [bool(_NUMBER_OR_DATE.fullmatch(cell)) for cell in first.cells]
+    numbers = [bool(NUMBER_OR_DATE.fullmatch(cell)) for cell in first.cells]
     if all(numbers[:2]):
         return False
     ids_below = {cell for row in body for cell in row.cells[:2]}
@@ -248,12 +296,7 @@ def _is_header(block: Block, first: Row, body: Sequence[Row]) -> bool:
     ]
     if words_over_numbers[:2] == [0, 1] or (words_over_numbers and not any(numbers)):
         return True
-    if any(numbers) and not words_over_numbers:
-        return False
-    raise block.error(
-        first.line,
-        f"{first.cells[:6]} may be column names or data; pass header=True or header=False",
-    )
+    return False if any(numbers) and not words_over_numbers else None
 
 
 def _commented_header(row: Row, width: int, marks: str, body: Sequence[Row]) -> list[str] | None:

@@ -11,7 +11,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -28,6 +28,17 @@ SPACES = " "  # As a delimiter: any run of spaces and tabs.
 CELL_ERROR = r"#(?:N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)"
 
 _SPACE_RUN = re.compile("[ \t\u00a0]+")
+#: Stands for a delimiter of several characters, for the parsers that take only one.
+STAND_IN = "\x1f"
+
+
+class UnevenRows(ValueError):
+    """Rows differ in width, so a file without a header may not be a table at all."""
+
+
+def delimiter_in(text: str) -> str:
+    """The delimiter of lines whose cells are known to hold none."""
+    return next((d for d in ("\t", ";", ",", "|", "::") if d in text), SPACES)
 
 
 class Row(NamedTuple):
@@ -45,8 +56,8 @@ class Block:
     first_line: int
     num_lines: int
 
-    def error(self, line: int, problem: str) -> ValueError:
-        return ValueError(f"{self.path}, line {line}: {problem}")
+    def error(self, line: int, problem: str, kind: type[ValueError] = ValueError) -> ValueError:
+        return kind(f"{self.path}, line {line}: {problem}")
 
     def text(self) -> str:
         try:
@@ -69,14 +80,21 @@ class Block:
         data = self.data if data.count(b'"') % 2 else data
         return Block(self.path, data, self.first_line, data.count(b"\n"))
 
+    def lines(self, comment_marks: str, blank: bool = False) -> Iterator[tuple[int, str]]:
+        """Yields the number and the trimmed text of each line that is not a comment."""
+        for line, text in enumerate(io.StringIO(self.text(), newline=None), self.first_line):
+            text = text.strip()
+            if (text or blank) and text[:1] not in tuple(comment_marks):
+                yield line, text
+
     def rows(self, delimiter: str, comment_marks: str) -> Iterator[Row]:
         """Yields each row that holds anything, with its cells trimmed."""
         lines = io.StringIO(self.text(), newline=None)
         next_line = self.first_line
         for text in lines:
             line, next_line = next_line, next_line + 1
-            is_comment = text.lstrip()[:1] in tuple(comment_marks)
-            is_comment = is_comment and not re.match(CELL_ERROR, text.lstrip())
+            start = text.lstrip(" \t\u00a0")
+            is_comment = start[:1] in tuple(comment_marks) and not re.match(CELL_ERROR, start)
             if '"' in text and not is_comment:
                 cells, more_lines = self._split_quoted(line, text, lines, delimiter)
                 next_line += more_lines
@@ -91,6 +109,12 @@ class Block:
     def _split_quoted(
         self, line: int, text: str, rest: Iterator[str], delimiter: str
     ) -> tuple[list[str], int]:
+        if len(delimiter) > 1:
+            rest = (more.replace(delimiter, STAND_IN) for more in rest)
+            cells, count = self._split_quoted(
+                line, text.replace(delimiter, STAND_IN), rest, STAND_IN
+            )
+            return [cell.replace(STAND_IN, delimiter) for cell in cells], count
         if delimiter == SPACES:
             text = text.replace("\t", " ").strip() + "\n"
         try:
@@ -106,23 +130,42 @@ class Block:
         return cells, reader.line_num - 1
 
 
+@dataclass(frozen=True)
+class TextFile:
+    """An open file, whose first block shows its format."""
+
+    path: Path
+    first: Block
+    rest: Iterator[Block]
+    share_read: Callable[[], float]
+
+    def start(self, skip_rows: int | None) -> Block:
+        return self.first.from_line((skip_rows or 0) + 1)
+
+    def blocks(self, skip_rows: int | None) -> Iterator[Block]:
+        """Can be called once."""
+        for block in itertools.chain([self.first], self.rest):
+            yield block.from_line((skip_rows or 0) + 1) if skip_rows else block
+
+
 def read_blocks(path: Path, reader: IO[bytes]) -> Iterator[Block]:
     first_line, rest = 1, b""
     while True:
         with naming_damage(path, UnicodeError):
             more = reader.read(BLOCK_BYTES)
+            is_last = len(more) < BLOCK_BYTES
             more += reader.readline(BLOCK_BYTES)
         data = (rest + more).removeprefix(codecs.BOM_UTF8 if first_line == 1 else b"")
         data = _without_bare_returns(data)
-        if not more and data and not data.endswith(b"\n"):
+        if is_last and data and not data.endswith(b"\n"):
             data += b"\n"
-        end = _end_of_rows(data) if more else len(data)
+        end = len(data) if is_last else _end_of_rows(data)
         data, rest = data[:end], data[end:]
         if data:
             num_lines = _count(data, b"\n")
             yield Block(path, data, first_line, num_lines)
             first_line += num_lines
-        if not more:
+        if is_last:
             return
         if len(rest) > MAX_LINE_BYTES:
             raise ValueError(

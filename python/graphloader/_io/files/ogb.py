@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ..._base.schema import EdgeType
-from . import arrays, numbering, sources, streams
+from . import arrays, numbering, sources, splits, streams
 from .columns import IdColumns, read_columns
 from .draft import Draft, Edges, Nodes
 from .options import TextOptions
@@ -40,12 +41,12 @@ def read_draft(folder: Path, split: str | None, undirected: bool | None, work: W
             "raw/triplet-type-list.csv.gz or raw/data.npz"
         )
     found = sorted(raw.resolve().parent.glob("split/*"))
-    splits = {path.name: path for path in found if path.is_dir()}
-    if split not in splits and (split is not None or len(splits) > 1):
-        raise ValueError(f"split={split!r}: {folder} has the splits {list(splits)}; name one")
-    if splits:
-        _add_masks(draft, splits[split or next(iter(splits))], work)
-    if bool(_UNDIRECTED_SPLITS & set(splits)) if undirected is None else undirected:
+    folders = {path.name: path for path in found if path.is_dir()}
+    if split not in folders and (split is not None or len(folders) > 1):
+        raise ValueError(f"split={split!r}: {folder} has the splits {list(folders)}; name one")
+    if folders:
+        _add_masks(draft, folders[split or next(iter(folders))], work)
+    if bool(_UNDIRECTED_SPLITS & set(folders)) if undirected is None else undirected:
         draft.add_reverse_edges()
     return draft
 
@@ -173,12 +174,24 @@ def _read_binary(raw: Path, work: Work) -> Draft:
 
 
 def _add_masks(draft: Draft, folder: Path, work: Work) -> None:
-    for name, nodes in draft.nodes.items():
-        place = folder if name is None else _subfolder(folder, name)
-        if not place.is_dir():
-            continue
-        for stem, mask_name in _MASKS.items():
-            (ids,) = _ids(_open(_require(place, stem), work), [nodes.count], work)
-            mask = np.zeros(nodes.count, np.bool_)
-            mask[ids.whole()] = True
-            nodes.tables[mask_name] = Rows.of(mask)
+    for name, stem, source in _split_ids(folder, list(draft.nodes), work):
+        nodes = draft.nodes[name]
+        (ids,) = _ids(source, [nodes.count], work)
+        mask = np.zeros(nodes.count, np.bool_)
+        mask[ids.whole()] = True
+        nodes.tables[_MASKS[stem]] = Rows.of(mask)
+
+
+def _split_ids(
+    folder: Path, node_types: list[str | None], work: Work
+) -> Iterator[tuple[str | None, str, Source]]:
+    """Yields a node type, a part of the split, and its ids."""
+    places = {name: folder if name is None else _subfolder(folder, name) for name in node_types}
+    path = folder / "split_dict.pt"
+    if path.exists() and not any(_find(place, "train") for place in places.values()):
+        for (name, stem), ids in splits.read(path, list(_MASKS), node_types).items():
+            yield name, stem, sources.from_columns(str(path), [stem], [ids])
+        return
+    for name, place in places.items():
+        for stem in _MASKS if place.is_dir() else ():
+            yield name, stem, _open(_require(place, stem), work)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
 from ..._base.inputs import as_int
+
+# Several characters with a letter or a backslash are rather a name or a pattern, like `\s+`.
+_DELIMITER = re.compile(r'[^"\r\n]|[^"\\\w\x00-\x20]{2,}')
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,8 @@ class TextOptions:
         delimiter, comment, time_format = self.delimiter, self.comment, self.time_format
         self._check(
             "delimiter",
-            _is_ascii(delimiter) and len(str(delimiter)) == 1 and delimiter not in tuple('"\r\n'),
-            "one ASCII character, such as ',' or ' '",
+            _is_ascii(delimiter) and bool(_DELIMITER.fullmatch(str(delimiter))),
+            "one ASCII character, such as ',' or ' ', or several marks, such as '::'",
         )
         self._check("header", isinstance(self.header, bool), "True or False")
         if self.skip_rows is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -18,10 +18,10 @@ import pyarrow.parquet
 import torch
 
 from ..._base.inputs import as_tensor
-from . import arrays, streams
+from . import arrays, cells, folders, streams, values
 from .declared import Declared, read_declaration
-from .layout import Layout, find_layout
-from .lines import Block, read_blocks
+from .layout import SAMPLE_ROWS, Layout, find_layout
+from .lines import Block, TextFile, read_blocks
 from .options import TextOptions
 from .text import data_rows, one_array, parse_block
 from .work import Work
@@ -49,6 +49,8 @@ class Source:
     is_wide: bool = False  # Has no header, and so many columns that they may be the real rows.
     # The reader's hint of the text columns that later batches may give as integers at once.
     integers: dict[int, pa.DataType] = field(default_factory=dict)
+    # For a graph that lists its nodes: their ids and their data, once the edges have been read.
+    nodes: Callable[[], Source] | None = None
 
     def position(self, argument: str, column: str | int) -> int:
         """The position of a column that the user chose by name or position."""
@@ -77,23 +79,34 @@ class Source:
         return self.names[0] in ("", "Unnamed: 0") and len(self.names) > 2
 
 
+OpenText = Callable[[TextFile, TextOptions], Source]
+
+
+def peeked(source: Source) -> tuple[Source, list[pa.Array]]:
+    """A source to use in place of this one, and the first rows of its columns, if it has any."""
+    for load in source.loads:
+        if len((batch := load()).columns[0]):
+            loads = chain([partial(replace, batch)], source.loads)
+            return replace(source, loads=loads), [column[:SAMPLE_ROWS] for column in batch.columns]
+    return source, []
+
+
 def label_of(source: object) -> str:
     return os.fspath(source) if isinstance(source, (str, os.PathLike)) else "source"
 
 
-def load(source: object, options: TextOptions, work: Work) -> Any:
+def load(
+    source: object, options: TextOptions, work: Work, open_text: OpenText | None = None
+) -> Any:
     """Returns a `Source`, a NumPy array or a SciPy matrix. Files stay open until `work` ends."""
     if isinstance(source, (str, os.PathLike)):
-        return _load_file(Path(source).expanduser(), options, work)
+        return _load_file(Path(source).expanduser(), options, work, open_text or open_table)
     return _from_object(source, "source")
 
 
-def _load_file(path: Path, options: TextOptions, work: Work) -> Any:
+def _load_file(path: Path, options: TextOptions, work: Work, open_text: OpenText) -> Any:
     if path.is_dir():
-        raise IsADirectoryError(
-            f"{path} is a folder; name a file in it, or use gl.open for a store and gl.read_ogb "
-            "for an OGB data set"
-        )
+        return _open_folder(path)
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is not a regular file; save the stream to a file first")
     with streams.open_bytes(path) as (stream, _), streams.naming_damage(path):
@@ -101,7 +114,7 @@ def _load_file(path: Path, options: TextOptions, work: Work) -> Any:
     if (suffix := streams.inner_suffix(path)) in _OTHER_FORMATS:
         raise ValueError(
             f"{path} is a {suffix} file, which is not read; load it with its own library, and "
-            "pass a table or an array"
+            "pass the table, array or networkx graph"
         )
     if start[257:262] == b"ustar":
         raise ValueError(f"{path} is a tar archive; unpack it and name the edge file")
@@ -110,7 +123,8 @@ def _load_file(path: Path, options: TextOptions, work: Work) -> Any:
     stream, file = work.enter_context(streams.open_bytes(path))
     if not start.startswith((b"PAR1\x15", b"\x93NUMPY", b"PK\x03\x04")):
         utf8 = pa.transcoding_input_stream(pa.input_stream(stream, None), options.encoding, "utf-8")
-        return _open_text(path, work.enter_context(io.BufferedReader(utf8)), file, options)
+        text = _text_file(path, work.enter_context(io.BufferedReader(utf8)), file, options)
+        return open_text(text, options)
     with streams.naming_damage(path, pa.ArrowInvalid):
         if streams.is_compressed(path):
             stream = work.enter_context(streams.unpacked(stream, work.folder))
@@ -244,6 +258,41 @@ def _open_parquet(path: Path, file: IO[bytes]) -> Source:
     return Source(str(path), [name for name, _ in columns], loads(), index=index)
 
 
+def _open_folder(folder: Path) -> Source:
+    """The parts' rows, one part open at a time, with a last column for each `key=value` folder."""
+    parts = folders.parquet_parts(folder)
+    with streams.naming_damage(folder, pa.ArrowInvalid, pa.ArrowTypeError):
+        keys = folders.partition_values(folder, parts)
+
+    def opened(path: Path, file: IO[bytes]) -> tuple[Source, object]:
+        with streams.naming_damage(path, pa.ArrowInvalid):
+            source, schema = _open_parquet(path, file), pyarrow.parquet.read_schema(file)
+        kinds = [cells.plain(pa.array([], kind)).type for kind in schema.types]
+        return source, (source.names, ["text" if cells.is_text(k) else str(k) for k in kinds])
+
+    with parts[0].open("rb") as file:
+        first, layout = opened(parts[0], file)
+    added = [name for name in keys[0] if name not in first.names]
+
+    def extended(load: Callable[[], Batch], number: int) -> Batch:
+        batch = load()
+        more = [pa.repeat(keys[number][name], len(batch.columns[0])) for name in added]
+        return Batch([*batch.columns, *more], batch.place, (number + batch.progress) / len(parts))
+
+    def loads() -> Iterator[Callable[[], Batch]]:
+        for number, path in enumerate(parts):
+            with path.open("rb") as file:
+                source, found = opened(path, file)
+                if found != layout:
+                    raise ValueError(
+                        f"{path} has the columns {found}, and {parts[0].name} has {layout}; keep "
+                        "one table in the folder"
+                    )
+                yield from (partial(extended, load, number) for load in source.loads)
+
+    return Source(str(folder), [*first.names, *added], loads(), index=first.index)
+
+
 def _parquet_columns(
     schema: pa.Schema, num_rows: int
 ) -> tuple[list[tuple[str, str | range]], int | None]:
@@ -269,8 +318,8 @@ def _parquet_columns(
     return others + levels, len(others)
 
 
-def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOptions) -> Source:
-    size = path.stat().st_size
+def _text_file(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOptions) -> TextFile:
+    size = max(path.stat().st_size, 1)
     blocks = read_blocks(path, stream)
     first = next(blocks, Block(path, b"", 1, 0))
     if b"\0" in first.data:
@@ -278,19 +327,28 @@ def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOpti
             f"{path} holds a NUL byte, so it is not {options.encoding} text, Parquet, .npy or "
             ".npz; if it is text in another encoding, pass that, such as encoding='utf-16'"
         )
-    declared, options = read_declaration(first, options)
-    if declared.num_rows == 0 and not first.from_line((options.skip_rows or 0) + 1).data.strip():
-        return from_columns(str(path), [None, None], [np.empty(0, np.int64)] * 2, declared)
+    return TextFile(path, first, blocks, lambda: file.tell() / size)
+
+
+def open_table(file: TextFile, options: TextOptions, declared: Declared | None = None) -> Source:
+    first, label = file.first, str(file.path)
+    if declared is None:
+        declared, options = read_declaration(first, options)
+    if declared.num_rows == 0 and not any(
+        file.start(options.skip_rows).lines(options.comment_marks)
+    ):
+        return from_columns(label, [None, None], [np.empty(0, np.int64)] * 2, declared)
     layout = find_layout(first, options)
     integers: dict[int, pa.DataType] = {}
     loads = (
-        partial(_parse, block, layout, integers, file.tell() / size)
-        for block in chain([first.from_line(layout.first_line)], blocks)
+        partial(_parse, block, layout, options, integers, file.share_read())
+        for block in file.blocks(layout.first_line - 1)
     )
     names = [*declared.names[: len(layout.names)], *layout.names[len(declared.names) :]]
+    end = None if layout.vector_from is None else layout.vector_from + 1
     return Source(
-        str(path),
-        names if layout.names[0] is None else layout.names,
+        label,
+        names if layout.names[0] is None else layout.names[:end],
         loads,
         layout.delimiter,
         declared,
@@ -299,8 +357,18 @@ def _open_text(path: Path, stream: IO[bytes], file: IO[bytes], options: TextOpti
     )
 
 
+def text_batch(path: Path, columns: Sequence[Any], lines: Any, progress: float) -> Batch:
+    """Columns of strings, with the line that each row is from."""
+    strings = [one_array(pa.array(column, pa.string())) for column in columns]
+    return Batch(strings, lambda row: f"{path}, line {lines[row]}", progress)
+
+
 def _parse(
-    block: Block, layout: Layout, integers: Mapping[int, pa.DataType], progress: float
+    block: Block,
+    layout: Layout,
+    options: TextOptions,
+    integers: Mapping[int, pa.DataType],
+    progress: float,
 ) -> Batch:
     def place(row: int) -> str:
         return f"{block.path}, line {next(islice(data_rows(block, layout), row, None)).line}"
@@ -311,4 +379,24 @@ def _parse(
         same = [np.asarray(pc.equal(*pair)) for pair in zip(columns, layout.names, strict=True)]
         for row in np.flatnonzero(np.logical_and.reduce(same))[:1]:
             raise ValueError(f"{place(int(row))}: the header is repeated; remove the line")
+    if (start := layout.vector_from) is not None:
+        try:
+            columns[start:] = [_as_vectors(columns[start:], layout.delimiter, options)]
+        except cells.BadCell as bad:
+            where = place(bad.row % len(columns[0]))
+            raise ValueError(f"{where}, column {layout.names[start]!r}: {bad}") from None
     return Batch(columns, place, progress)
+
+
+def _as_vectors(columns: list[pa.Array], delimiter: str, options: TextOptions) -> pa.Array:
+    """A float32 vector for each row. A bad cell is counted down the columns in turn."""
+    flat = pa.concat_arrays(columns)
+    numbers = np.asarray(_decoded(flat, delimiter, options), np.float32)
+    by_row = numbers.reshape(len(columns), len(columns[0])).T.ravel()
+    return pa.FixedSizeListArray.from_arrays(pa.array(by_row), len(columns))
+
+
+def _decoded(flat: pa.Array, delimiter: str, options: TextOptions) -> pa.Array:
+    decoded = values.decoder(flat[:SAMPLE_ROWS], delimiter, options)(flat) if len(flat) else flat
+    problem = "is not a number; mend the line"
+    return cells.convert(decoded, lambda part: part.cast(pa.float64(), safe=False), problem)

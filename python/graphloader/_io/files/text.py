@@ -16,9 +16,11 @@ import pyarrow.csv
 
 from ... import _core
 from .layout import Layout
-from .lines import CELL_ERROR, SPACES, Block, Row
+from .lines import CELL_ERROR, SPACES, STAND_IN, Block, Row, UnevenRows
 
 _TABS_TO_SPACES = bytes.maketrans(b"\t", b" ")
+# Python trims these as it does spaces, and Arrow's parser does not.
+_RARE_SPACES = b"\v\f\x1c\x1d\x1e\x1f"
 
 
 def parse_block(
@@ -46,6 +48,7 @@ def data_rows(block: Block, layout: Layout) -> Iterator[Row]:
                 row.line,
                 f"expected {width} cells separated by {layout.delimiter!r}, found "
                 f"{len(row.cells)}: {row.cells[: width + 3]!r:.200}; mend or remove the line",
+                UnevenRows if layout.names[0] is None else ValueError,
             )
         else:
             yield row
@@ -53,12 +56,17 @@ def data_rows(block: Block, layout: Layout) -> Iterator[Row]:
 
 def _forms_for_arrow(block: Block, layout: Layout) -> Iterator[bytes]:
     data, marks = block.data, layout.comment_marks.encode()
+    if any(space in data for space in _RARE_SPACES if chr(space) != layout.delimiter):
+        return
     if any(mark in data for mark in marks):
-        comment = rb"(?m)^[ \t]*(?!%s)[%s][^\r\n]*" % (CELL_ERROR.encode(), re.escape(marks))
-        data, comments = re.subn(comment, b"", data)
+        comment = rb"(?m)^(?:[ \t]|\xc2\xa0)*(?!%s)[%s][^\r\n]*"
+        data, comments = re.subn(comment % (CELL_ERROR.encode(), re.escape(marks)), b"", data)
         if comments and (layout.ids_may_be_comments or b'"' in data):
             return
-    if b'"' in data:
+    if len(layout.delimiter) > 1:
+        if b'"' not in data:
+            yield data.replace(layout.delimiter.encode(), STAND_IN.encode())
+    elif b'"' in data:
         if layout.delimiter != SPACES and b' "' not in data and data.count(b'"') % 2 == 0:
             yield data
     elif layout.delimiter != SPACES:
@@ -72,11 +80,15 @@ def _forms_for_arrow(block: Block, layout: Layout) -> Iterator[bytes]:
         yield data.replace(b" \r", b"\r").replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" ")
 
 
+def _one_character(layout: Layout) -> str:
+    return layout.delimiter if len(layout.delimiter) == 1 else STAND_IN
+
+
 def _parse_integers(
     data: bytes, layout: Layout, integers: Mapping[int, pa.DataType]
 ) -> list[pa.Array] | None:
     """A third quicker than strings and a cast, but blind to `007`, `0x7` and `-0`."""
-    if not integers or _core.has_padded_number(data, layout.delimiter):
+    if not integers or _core.has_padded_number(data, _one_character(layout)):
         return None
     return _parse_with_arrow(data, layout, integers)
 
@@ -91,12 +103,16 @@ def _parse_with_arrow(
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(data) + 1, column_names=list(types)
             ),
-            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char=b'"' in data and '"'),
+            pyarrow.csv.ParseOptions(
+                delimiter=_one_character(layout), quote_char=b'"' in data and '"'
+            ),
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=types, null_values=[]),
         )
     except pa.ArrowInvalid:
         return None
     columns = [one_array(column) for column in table.columns]
+    if len(table) and str(columns[-1][-1]).endswith("\n"):
+        return None  # Arrow lets the end of the data close a quote.
     strings = [position for position in range(len(columns)) if position not in integers]
     spaces = (space.encode() for space in " \t" if space != layout.delimiter)
     if strings and (any(space in data for space in spaces) or not data.isascii()):

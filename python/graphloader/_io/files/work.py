@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,7 +33,7 @@ class Work(ExitStack):
         self.progress: Progress = progress or (lambda stage, share: None)
         self._threads = min(len(os.sched_getaffinity(0)), _MAX_THREADS)
         self._pool = ThreadPoolExecutor(self._threads)
-        self._spool = None if folder is None else self.scratch_file()
+        self._spool = None if folder is None else self._new_file()
         self._spooled = 0
         self._lock = threading.Lock()
 
@@ -41,7 +42,12 @@ class Work(ExitStack):
         self._pool.shutdown(cancel_futures=True)
         return super().__exit__(*error)
 
-    def scratch_file(self) -> int:
+    @cached_property
+    def scratch(self) -> int:
+        """A file for one step at a time, so that thousands of edge types need only one."""
+        return self._new_file()
+
+    def _new_file(self) -> int:
         return self.enter_context(tempfile.TemporaryFile(dir=self.folder)).fileno()
 
     def keep(self, values: pa.Array) -> Callable[[], pa.Array]:

@@ -1,0 +1,34 @@
+"""Tells a text format from the way in which a file starts. What has no signature is a table."""
+
+from __future__ import annotations
+
+import re
+
+from .lines import Block
+
+_COMMENTS = r"(?:[ \t\r]*(?:[#%][^\n]*)?\n)*[ \t]*"
+_GAP = r"[ \t,;|:]+"
+_DICT = r"""\{ *(?:['"\d-][^\n:]*:[^\n]*)?\}"?[ \t\r,;]*\n"""
+_NETWORKX_HEADING = r"#[^\n]*\n[\r\n]*#[^\w\n]+GMT\b"
+
+# The first that matches holds. Letter case never matters.
+_SIGNATURES = {
+    "Matrix Market": r"\s*%%?MatrixMarket\b",
+    "KONECT": r'\s*"?%\s*(?:sym|asym|bip)\b',
+    "Pajek": rf"{_COMMENTS}\*(?:network|vertices)\b",
+    "DIMACS": rf"(?:[ \t\r]*(?:c\b[^\n]*)?\n)*[ \t]*p{_GAP}[a-z]+(?:{_GAP}\d+){{2}}[ \t\r,;]*\n",
+    "multiline adjacency": rf"(?={_NETWORKX_HEADING}){_COMMENTS}(?:[^\n{{]*\n)*[^\n{{]+{_DICT}",
+    "adjacency": _NETWORKX_HEADING,
+    "attributes": rf"{_COMMENTS}[^\s#%{{][^\n{{]*{_DICT}",
+    "GraphML": r"\s*(?:<[?!][^>]*>\s*)*<graphml\b",
+    "GEXF": r"\s*(?:<[?!][^>]*>\s*)*<gexf\b",
+    "GML": rf"{_COMMENTS}(?:(?:creator|version)\b[^\n]*\n[\r\n]*)*graph\s*\[",
+    "DOT": r'\s*(?:strict\s+)?(?:di)?graph\b(?:\s+(?:\w+|"[^"\n]*"))?\s*\{',
+}
+_PATTERNS = {name: re.compile(pattern.encode(), re.I) for name, pattern in _SIGNATURES.items()}
+_BYTES_SEEN = 64 << 10
+
+
+def identify(block: Block) -> str | None:
+    start = block.data[:_BYTES_SEEN]
+    return next((name for name, pattern in _PATTERNS.items() if pattern.match(start)), None)
