@@ -4,6 +4,7 @@ from . import _core, _released
 from . import dgl as dgl
 from . import pyg as pyg
 from ._base.info import info
+from ._base.ragged import Ragged
 from ._building.placement import Placement
 from ._distributed.partition import partition
 from ._distributed.shard import Shard
@@ -12,6 +13,8 @@ from ._graph.rows import gather_rows, scatter_rows
 from ._graph.tables import borrow
 from ._io.opening import open_graph as open
 from ._io.reading import join_nodes, read_edges, read_ogb
+from ._io.relational.reading import read_tables
+from ._io.relational.table import Table
 from ._loader.loader import DataLoader
 from ._sampling.batch import Batch, Block
 from ._sampling.links import Links
@@ -33,8 +36,10 @@ __all__ = [
     "NeighborSampler",
     "Nodes",
     "Placement",
+    "Ragged",
     "Saint",
     "Shard",
+    "Table",
     "WalkSampler",
     "borrow",
     "gather_rows",
@@ -44,5 +49,6 @@ __all__ = [
     "partition",
     "read_edges",
     "read_ogb",
+    "read_tables",
     "scatter_rows",
 ]

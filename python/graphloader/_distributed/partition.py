@@ -151,7 +151,8 @@ class _Split:
             tables = add_tables(
                 writer, graph.categories, "ndata", name, graph._node_tables[number], rows
             )
-            nodes.append(NodeSet(layout.own(name), len(own), None, None, tables))
+            timeless = graph._node_tables[number]._timeless
+            nodes.append(NodeSet(layout.own(name), len(own), None, None, tables, timeless))
         for number, (_, dst_type) in enumerate(schema.ends):
             edge_set, ids = self._edges(writer, number, self._nodes[dst_type][rank])
             edges.append(edge_set)

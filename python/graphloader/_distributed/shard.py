@@ -203,4 +203,6 @@ def _shard_of(store: Graph, about: dict[str, Any]) -> Shard:
                     shard.categories[category_key(side, name, table)] = texts
     shard._sampled, shard._collected = Graph._from_native(schema, shard._native), {}
     shard._sampled._edge_tables = shard._edge_tables
+    for name, some in zip(schema.nodes.names, shard._sampled._node_tables, strict=True):
+        some._timeless = store.ndata[layout.own(name)]._timeless
     return shard

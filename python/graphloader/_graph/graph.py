@@ -14,7 +14,7 @@ from .._base.inputs import as_ids, as_int, as_pairs
 from .._base.native import Loans, to_tensor
 from .._base.schema import EdgeType, Schema, Types, is_edge_type
 from .._base.shutdown import exits_cleanly
-from . import saving
+from . import finding, saving
 from .saving import Csc
 from .tables import Tables
 
@@ -172,6 +172,16 @@ class Graph:
     def _edges(self, number: int) -> tuple[torch.Tensor, torch.Tensor]:
         src, dst = to_tensor(self._native.edges(number))
         return src, dst
+
+    def find_nodes(self, keys: Any, node_type: str | None = None) -> torch.Tensor:
+        """The node whose `node_ids` entry is each of `keys`. A key that none has is an error.
+
+        Unless they are sorted integers, it reads all ids of the type, so give many keys at once.
+        """
+        number = self._schema.nodes.number("node_type", node_type)
+        what = "the nodes' ids" if node_type is None else f"the ids of {node_type!r}"
+        count = self._native.num_nodes(number)
+        return finding.find_nodes(self._original_ids(number), count, keys, what)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes a store for `gl.open`. One that is there stays whole until the new one is."""

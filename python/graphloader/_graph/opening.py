@@ -203,10 +203,15 @@ def _node_ids(folder: Path, nodes: NodeSet) -> torch.Tensor | Texts | None:
 def _add_tables(graph: Graph, folder: Path, content: Manifest, budget: int | None) -> None:
     sets: list[NodeSet | EdgeSet] = [*content.nodes, *content.edges]
     total = max(sum(table.values.size for owner in sets for table in owner.tables), 1)
+    for nodes, tables in zip(content.nodes, graph._node_tables, strict=True):
+        tables._timeless = nodes.timeless
     for owner, tables in zip(sets, [*graph._node_tables, *graph._edge_tables], strict=True):
         for table in owner.tables:
             share = budget and min(budget, 2 * total) * table.values.size // total
-            tables._tables[table.name] = StoredTable(folder, table.values, share)
+            stored = tables._tables[table.name] = StoredTable(folder, table.values, share)
+            stored.datetimes = table.datetimes
+            if table.offsets is not None:
+                stored.offsets = _map(folder, table.offsets, as_rows=False)
             if table.categories is not None:
                 side = "ndata" if isinstance(owner, NodeSet) else "edata"
                 key = category_key(side, owner.type, table.name)

@@ -42,6 +42,7 @@ def save(
                 tables._rows,
                 *writer.add_ids(ids),
                 add_tables(writer, categories, "ndata", name, tables),
+                tables._timeless,
             )
             for name, ids, tables in zip(schema.nodes.names, node_ids, node_tables, strict=True)
         ]
@@ -57,13 +58,13 @@ def save(
 def checked_ids(given: Any, count: int) -> OriginalIds:
     if given is None:
         return None
-    ids = given if isinstance(given, Texts) else _integers_or_texts("node_ids", given)
+    ids = given if isinstance(given, Texts) else integers_or_texts("node_ids", given)
     if len(ids) != count:
         raise ValueError(f"node_ids has {len(ids)} ids; give one for each of the {count} nodes")
     return ids
 
 
-def _integers_or_texts(name: str, given: Any) -> np.ndarray | Texts:
+def integers_or_texts(name: str, given: Any) -> np.ndarray | Texts:
     if isinstance(given, (list, tuple)) and any(isinstance(value, str) for value in given):
         given = np.array(given, object)  # NumPy would turn numbers among them into text.
     values = np.asarray(given.cpu() if isinstance(given, torch.Tensor) else given)
@@ -98,7 +99,12 @@ def add_tables(
     for name, table in list(tables._tables.items()):
         tensor, label = table.peek(), tables._describe(name)
         dtype = str(tensor.dtype).removeprefix("torch.")
-        if dtype not in ITEM_SIZES or not 1 <= tensor.dim() <= 32 or len(tensor) != tables._rows:
+        if table.offsets is not None and only is not None:
+            raise ValueError(
+                f"{label} is ragged, and a shard holds no ragged table; delete it, or pad its rows"
+            )
+        fits = 1 <= tensor.dim() <= 32 and (table.offsets or len(tensor) == tables._rows)
+        if dtype not in ITEM_SIZES or not fits:
             raise ValueError(
                 f"{label} is {tensor.dtype}{list(tensor.shape)}; a store needs {tables._rows} rows "
                 f"of one of {list(ITEM_SIZES)}"
@@ -108,7 +114,8 @@ def add_tables(
             names = Texts._of(map(str, names))
         shape = (only[0] if only else len(tensor), *tensor.shape[1:])
         values = writer.add(dtype, shape, _parts(tensor, only))
-        stored.append(Table(name, values, writer.add_text(names)))
+        offsets = None if table.offsets is None else _add_ids(writer, table.offsets)
+        stored.append(Table(name, values, writer.add_text(names), offsets, table.datetimes))
     return stored
 
 

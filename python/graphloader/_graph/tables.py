@@ -3,7 +3,7 @@
 import itertools
 import math
 import weakref
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,14 @@ import torch
 
 from .. import _core
 from .._base.inputs import as_tensor, extent
-from .._base.native import borrow_rows, typed
+from .._base.native import Loans, borrow_rows, to_tensor, typed
+from .._base.ragged import Ragged
 from .._base.shutdown import exits_cleanly
+from .._base.times import holds_datetimes
 from .memmap import FileView, file_view, root_map
+
+#: The table in which `read_tables` puts the time of each row.
+ROW_TIME = "_time"
 
 _versions = itertools.count(1)
 _tables: weakref.WeakValueDictionary[int, "Table"] = weakref.WeakValueDictionary()
@@ -77,10 +82,22 @@ class Rows:
 class Table:
     """`version` changes when the rows may have, and `writes` when `scatter_rows` wrote to them."""
 
+    #: Whether it was given as datetimes. None if it was saved by a release that did not record it.
+    datetimes: bool | None = None
+    #: If it is ragged: where each node's, or edge's, items start among its rows.
+    offsets: _core.Array | None = None
+
     def __init__(self) -> None:
         self.version = next(_versions)
         self.writes = 0
         _tables[self.version] = self
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return *self.__reduce__(), {"datetimes": self.datetimes, "offsets": self.offsets}
+
+    def set_offsets(self, offsets: torch.Tensor) -> None:
+        lend = Loans()
+        self.offsets = lend(offsets).clone()
 
     @property
     def exposed(self) -> bool:
@@ -112,12 +129,13 @@ class OwnedTable(Table):
         self._lent: weakref.ref[memoryview] | None = None
 
     @classmethod
+    def empty(cls, shape: Sequence[int], dtype: torch.dtype) -> "OwnedTable":
+        row_bytes = math.prod(shape[1:]) * dtype.itemsize
+        return cls(_core.Array.empty(_core.DType.uint8, shape[0], row_bytes), dtype, (*shape[1:],))
+
+    @classmethod
     def copy_of(cls, tensor: torch.Tensor) -> "OwnedTable":
-        row_shape = tuple(tensor.shape[1:])
-        row_bytes = math.prod(row_shape) * tensor.element_size()
-        table = cls(
-            _core.Array.empty(_core.DType.uint8, len(tensor), row_bytes), tensor.dtype, row_shape
-        )
+        table = cls.empty(tensor.shape, tensor.dtype)
         copyable(table.peek()).copy_(copyable(tensor))
         return table
 
@@ -202,9 +220,26 @@ def _open_file(file: FileView) -> BorrowedTable:
 
 @exits_cleanly
 def make_table(name: str, value: Any, rows: int, things: str) -> Table:
-    borrowed = isinstance(value, Borrowed)
-    if borrowed:
-        value = value.table
+    given = value.table if isinstance(value, Borrowed) else value
+    if isinstance(given, Ragged):
+        return _ragged_table(name, given, rows, things)
+    table = _dense_table(name, given, rows, things, isinstance(value, Borrowed))
+    table.datetimes = holds_datetimes(given)
+    return table
+
+
+def _ragged_table(name: str, given: Ragged, rows: int, things: str) -> Table:
+    checked = Ragged(given.values, given.offsets)  # They may have been written to.
+    if len(checked) != rows:
+        raise ValueError(
+            f"{name} has {len(checked)} rows; give one for each of the {rows} {things}"
+        )
+    table = OwnedTable.copy_of(checked.values)
+    table.set_offsets(checked.offsets.cpu())
+    return table
+
+
+def _dense_table(name: str, value: Any, rows: int, things: str, borrowed: bool) -> Table:
     file = file_view(value)
     if file and not value.flags.writeable:
         value = file.open()
@@ -239,8 +274,11 @@ def note_write(tensor: torch.Tensor) -> None:
             table.writes += 1
 
 
-class Tables(MutableMapping[str, torch.Tensor]):
+class Tables(MutableMapping[str, Any]):
     """The tables of the nodes, or edges, of one type, by name."""
+
+    #: Whether `read_tables` was told that the nodes exist at all times.
+    _timeless: bool | None = None
 
     def __init__(self, label: str, rows: int, things: str) -> None:
         self._label, self._rows, self._things = label, rows, things
@@ -249,8 +287,12 @@ class Tables(MutableMapping[str, torch.Tensor]):
     def _describe(self, name: str) -> str:
         return f"{self._label}[{name!r}]"
 
-    def __getitem__(self, name: str) -> torch.Tensor:
-        return self._tables[name].tensor()
+    def __getitem__(self, name: str) -> Any:
+        table = self._tables[name]
+        if table.offsets is None:
+            return table.tensor()
+        # The kernels trust the offsets, so the user gets a copy.
+        return Ragged._unchecked(table.tensor(), to_tensor(table.offsets.clone()))
 
     def __setitem__(self, name: str, value: Any) -> None:
         if not isinstance(name, str):
@@ -270,6 +312,8 @@ class Tables(MutableMapping[str, torch.Tensor]):
         return len(self._tables)
 
     def __repr__(self) -> str:
-        views = {name: table.peek() for name, table in self._tables.items()}
-        parts = (f"{name!r}: {view.dtype}{list(view.shape)}" for name, view in views.items())
-        return f"{{{', '.join(parts)}}}"
+        def show(name: str, table: Table) -> str:
+            view, kind = table.peek(), "" if table.offsets is None else "ragged "
+            return f"{name!r}: {kind}{view.dtype}{list(view.shape)}"
+
+        return f"{{{', '.join(itertools.starmap(show, self._tables.items()))}}}"

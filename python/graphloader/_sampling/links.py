@@ -8,6 +8,7 @@ import torch
 from .. import _core
 from .._base.inputs import as_float, as_ids, as_numbers, as_pairs, as_tensor, choose
 from .._base.native import Loans, to_tensor
+from .._base.times import holds_datetimes
 from .batch import Batch
 from .seeds import BoundSeeds, Seeds, Target, copy_times, each
 
@@ -71,7 +72,7 @@ class Links(Seeds):
             raise TypeError("pairs is None; give (src, dst), such as graph.edges()")
         self._pairs = each(pairs, lambda value: [ids.clone() for ids in as_pairs("pairs", value)])
         self._label = each(label, lambda value: as_tensor("label", value).clone())
-        self._time = copy_times(time)
+        self._time, self._datetimes = copy_times(time), holds_datetimes(time)
         self._negatives, self._triplets = as_float("negatives", negatives), bool(triplets)
         self._src_weight = _copy_weights("src_weight", src_weight)
         self._dst_weight = _copy_weights("dst_weight", dst_weight)
@@ -111,7 +112,7 @@ class Links(Seeds):
                 src=lend(src),
                 dst=lend(dst),
                 edge_type=number,
-                times=lend(target.times(times[number])),
+                times=lend(target.times(times[number], self._datetimes)),
                 exclusions=self._exclusions(target, number, src, dst, lend),
                 src_weights=lend(src_weights[number]),
                 dst_weights=lend(dst_weights[number]),

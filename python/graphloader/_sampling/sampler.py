@@ -64,9 +64,15 @@ class Sampler:
             for option in options
         }
 
-    def _time_tables(self, graph: Graph) -> list[Table]:
-        columns = self._columns(graph)
-        return [table for option in self._TIMES for table in columns[option] if table]
+    def _time_tables(self, graph: Graph) -> dict[str, Table]:
+        """By the label that a message gives each."""
+        columns, found = self._columns(graph), {}
+        for option in self._TIMES:
+            side = graph._node_tables if option in self._NODE_TABLES else graph._edge_tables
+            for tables, table in zip(side, columns[option], strict=True):
+                if table:
+                    found[tables._describe(getattr(self, option))] = table
+        return found
 
     def _changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -93,4 +99,7 @@ def column_of(argument: str, name: str | None, tables: list[Tables]) -> Column:
     if not any(name in some for some in tables):
         known = sorted({key for some in tables for key in some})
         raise ValueError(f"{argument} is {name!r}, but the graph's tables there are {known}")
-    return [some._tables.get(name) for some in tables]
+    column = [some._tables.get(name) for some in tables]
+    if any(table and table.offsets for table in column):
+        raise ValueError(f"{argument} is {name!r}, which is ragged; name a table of equal rows")
+    return column

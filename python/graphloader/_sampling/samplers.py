@@ -2,7 +2,7 @@
 
 import datetime
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -24,6 +24,7 @@ from .._base.native import ABSENT, NATIVE_DTYPES, Loans
 from .._base.schema import EdgeType, Schema
 from .._graph.graph import Graph
 from .._graph.tables import OwnedTable, Table
+from .leaks import check_times, warn_of_unlimited
 from .sampler import ON_A_SHARD, Column, Sampler
 
 
@@ -68,10 +69,10 @@ def _window(window: Any) -> int | float | None:
     return as_numbers("window", value.reshape(1)).item()
 
 
-def _fanouts(value: Any) -> tuple[int, ...]:
+def _fanouts(value: Any, name: str = "fanouts") -> tuple[int, ...]:
     if isinstance(value, str) or not hasattr(value, "__iter__"):
-        raise TypeError(f"fanouts is {value!r}; give one for each hop, such as [15, 10]")
-    return tuple(as_int(f"fanouts[{hop}]", k, -1, INT32_MAX) for hop, k in enumerate(value))
+        raise TypeError(f"{name} is {value!r}; give one for each hop, such as [15, 10]")
+    return tuple(as_int(f"{name}[{hop}]", k, -1, INT32_MAX) for hop, k in enumerate(value))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +82,7 @@ class NeighborSampler(Sampler):
     Args:
         fanouts: Picks for each node at each hop, from the seeds outward; -1 takes every
             neighbour. For a typed graph, one list for all edge types or a dict with one for each.
+        default: The fan-outs of the edge types that such a dict lacks.
         replace: Picks exactly the fan-out, with repeats.
         weight: The name of an edge table of weights, or of a bool mask.
         blocks: Expands every node again at each hop, and fills `batch.blocks`.
@@ -94,6 +96,7 @@ class NeighborSampler(Sampler):
         inclusive: Whether the seed's own time is allowed.
         window: Nothing earlier than the seed's time minus this is picked.
         most_recent: Picks among the newest edges, as many as the fan-out.
+        timeless: The node or edge types that rightly have no times. Any others give a warning.
         reverse_types: For "bidirectional": each edge type's reverse, where names do not say it.
     """
 
@@ -112,6 +115,8 @@ class NeighborSampler(Sampler):
     window: Any = None
     most_recent: bool = False
     reverse_types: Mapping[EdgeType, EdgeType] | None = None
+    default: Sequence[int] | None = None
+    timeless: Collection[str | EdgeType] = ()
 
     _NODE_TABLES = ("node_time",)
     _EDGE_TABLES = ("weight", "edge_time")
@@ -121,14 +126,22 @@ class NeighborSampler(Sampler):
         fanouts: Any = self.fanouts
         if isinstance(fanouts, Mapping):
             fanouts = {edge_type: _fanouts(value) for edge_type, value in fanouts.items()}
-            if len({len(value) for value in fanouts.values()}) > 1:
+            lists = list(fanouts.values())
+            if self.default is not None:
+                lists.append(_fanouts(self.default, "default"))
+                object.__setattr__(self, "default", lists[-1])
+            if len(set(map(len, lists))) > 1:
                 raise ValueError(f"fanouts is {fanouts}; give every edge type as many hops")
+        elif self.default is not None:
+            raise ValueError("default is given, but fanouts is not a dict; leave it out")
         else:
             fanouts = _fanouts(fanouts)
         object.__setattr__(self, "fanouts", fanouts)
         choose("subgraph", self.subgraph, _core.SubgraphKind.__members__)
         choose("direction", self.direction, _core.Direction.__members__)
         _window(self.window)
+        require("timeless", self.timeless, list, tuple, set, frozenset)
+        object.__setattr__(self, "timeless", tuple(self.timeless))
 
     @property
     def _gives_blocks(self) -> bool:
@@ -137,7 +150,7 @@ class NeighborSampler(Sampler):
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
         inward = self.direction == "in"
         expanded = {ends[inward] for ends in schema.ends}
-        for number in set(node_types) - expanded if self.fanouts else ():
+        for number in set(node_types) - expanded if self.fanouts or self.default else ():
             warnings.warn(
                 f"no edge type {'enters' if inward else 'leaves'} {schema.nodes.names[number]!r}, "
                 "so its seeds get no neighbours; add reverse edge types, or change direction",
@@ -150,7 +163,7 @@ class NeighborSampler(Sampler):
                 raise ValueError(f"{name} is {value!r}; use {possible!r} {ON_A_SHARD}")
 
     def _settings(self) -> dict[str, Any]:
-        return self._changed() | {"window": _window(self.window)}
+        return self._changed() | {"window": _window(self.window), "timeless": None}
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         lend = Loans()
@@ -173,14 +186,32 @@ class NeighborSampler(Sampler):
             time=time,
             reverse_types=self._reverses(graph) if self.subgraph == "bidirectional" else [],
         )
-        return _core.Sampler.neighbors(graph._native, options)
+        native = _core.Sampler.neighbors(graph._native, options)
+        self._check_leaks(graph)
+        return native
+
+    def _check_leaks(self, graph: Graph) -> None:
+        check_times(self._time_tables(graph), self.window)
+        followed = [any(fanouts) for fanouts in self._by_type(graph)]
+        if self.subgraph == "induced":
+            followed = [True] * len(followed)
+        inward = self.direction == "in"
+        warn_of_unlimited(graph, self.node_time, self.edge_time, followed, inward, self.timeless)
+
+    def _by_type(self, graph: Graph) -> list[Any]:
+        """The fan-outs of each edge type."""
+        types = graph._schema.edges
+        if not isinstance(self.fanouts, Mapping):
+            return [self.fanouts] * len(types)
+        given = types.split("fanouts", self.fanouts)
+        if self.default is None and len(given) < len(types):
+            raise ValueError(f"fanouts must have the types {types.names}, or give a default")
+        return [given.get(number, self.default) for number in range(len(types))]
 
     def _hops(self, graph: Graph) -> list[tuple[int, ...]]:
         if not isinstance(self.fanouts, Mapping):
             return [(fanout,) for fanout in self.fanouts]
-        types = graph._schema.edges
-        by_type = types.split_like("fanouts", self.fanouts, range(len(types)))
-        return list(zip(*by_type.values(), strict=True))
+        return list(zip(*self._by_type(graph), strict=True))
 
     def _reverses(self, graph: Graph) -> list[int]:
         types = graph._schema.edges

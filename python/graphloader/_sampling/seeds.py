@@ -7,11 +7,13 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._base.inputs import as_ids, as_numbers, as_vector
+from .._base.inputs import as_ids, as_numbers, as_tensor, as_vector
 from .._base.native import Loans, to_tensor
+from .._base.times import holds_datetimes
 from .._graph.graph import Graph
 from .._graph.tables import Table
 from .batch import Batch
+from .leaks import check_seed_times
 from .sampler import Sampler
 
 
@@ -33,14 +35,15 @@ class Target:
             return self.find_ends(number, ids)
         return [end[ids] for end in self.graph._edges(number)]
 
-    def times(self, given: torch.Tensor | None) -> torch.Tensor | None:
+    def times(self, given: torch.Tensor | None, datetimes: bool | None) -> torch.Tensor | None:
         """Seeds' times, as floats if the sampler's are, and otherwise as integers."""
         if given is None:
             return None
         tables = self.sampler._time_tables(self.graph)
         if not tables:
             raise ValueError("time is given, but the sampler has no node_time or edge_time")
-        if tables[0].peek().is_floating_point():
+        check_seed_times(tables, given, datetimes)
+        if next(iter(tables.values())).peek().is_floating_point():
             converted, mend = given.double(), "floats, which cannot hold it; give floats"
         else:
             converted, mend = given.long(), "integers; round it"
@@ -63,6 +66,8 @@ class BoundSeeds:
 class Seeds:
     #: Whether they can be drawn without the whole graph.
     _WORK_ON_SHARDS = False
+    #: Whether their times were given as datetimes. An earlier release's pickle does not say.
+    _datetimes: bool | None = None
 
     def _settings(self) -> dict[str, Any]:
         """What the batches' seeds depend on, by argument. See `_building/settings.py`."""
@@ -88,21 +93,33 @@ def _copy_ids(value: Any) -> torch.Tensor:
     return (vector if vector.dtype == torch.bool else as_ids("seeds", vector)).clone()
 
 
+def _like(ids: Any, value: Any) -> Any:
+    """Beside ids of one type, a value need not repeat that type."""
+    is_implied = isinstance(ids, Mapping) and len(ids) == 1 and isinstance(value, torch.Tensor)
+    return dict.fromkeys(ids, value) if is_implied else value
+
+
 class Nodes(Seeds):
-    """Seed nodes with times. Without times, a loader takes `ids` themselves.
+    """Seed nodes with times or labels, such as the rows of a training table. Without either, a
+    loader takes `ids` themselves.
 
     Args:
         ids: Node ids or a bool mask; for a typed graph, a dict of them by node type.
         time: A time for each id, or for each node of a mask or each that it selects.
+        label: Likewise a row for each, which becomes `batch.label`. Where `ids` has several
+            types, `time` and `label` are dicts too.
     """
 
     _WORK_ON_SHARDS = True
 
-    def __init__(self, ids: Any, *, time: Any = None) -> None:
+    _label: Any = None
+
+    def __init__(self, ids: Any, *, time: Any = None, label: Any = None) -> None:
         if ids is None:
             raise TypeError("seeds is None; give node ids, such as range(graph.num_nodes)")
         self._ids = each(ids, _copy_ids)
-        self._time = copy_times(time)
+        self._time, self._datetimes = _like(ids, copy_times(time)), holds_datetimes(time)
+        self._label = _like(ids, each(label, lambda rows: as_tensor("label", rows).clone()))
 
     def __repr__(self) -> str:
         return f"Nodes(ids={each(self._ids, len)}, time={self._time is not None})"
@@ -114,18 +131,25 @@ class Nodes(Seeds):
         graph, types = target.graph, target.graph._schema.nodes
         given = types.split("seeds", self._ids)
         times = types.split_like("time", self._time, given)
+        labels = types.split_like("label", self._label, given)
         lend = Loans()
-        groups, masked, seed_times = [], [], []
+        groups, masked = [], []
+        columns: dict[str, list[torch.Tensor]] = {}  # By the field of a batch, for each type.
         for number, ids in given.items():
-            time = times[number]
+            time, label = times[number], labels[number]
             masked.append(ids.dtype == torch.bool)
             if masked[-1]:
-                ids, time = _unmask(ids, time, graph._native.num_nodes(number))
-            groups.append(
-                _core.NodeGroup(ids=lend(ids), node_type=number, times=lend(target.times(time)))
-            )
-            if time is not None:
-                seed_times.append(time.to(target.device))
+                ids, time, label = _unmask(ids, graph._native.num_nodes(number), time, label)
+            if label is not None and label.shape[:1] != ids.shape:
+                raise ValueError(
+                    f"label has shape {list(label.shape)}; "
+                    f"give a row for each of the {len(ids)} seeds"
+                )
+            limits = lend(target.times(time, self._datetimes))
+            groups.append(_core.NodeGroup(ids=lend(ids), node_type=number, times=limits))
+            for name, rows in (("seed_time", time), ("label", label)):
+                if rows is not None:
+                    columns.setdefault(name, []).append(rows.to(target.device))
         numbers = list(given)
         native = _core.SeedSource.nodes(graph._native, groups)
         target.sampler._check_seeds(graph._schema, numbers)
@@ -134,9 +158,9 @@ class Nodes(Seeds):
             positions = [to_tensor(array) for array in raw.input_ids]
             sizes = [array.shape[0] for array in positions]
             batch.batch_size = types.join(sizes, numbers)
-            if seed_times:
-                picked = [time[at] for time, at in zip(seed_times, positions, strict=True)]
-                batch.seed_time = types.join(picked, numbers)
+            for name, column in columns.items():
+                picked = [rows[at] for rows, at in zip(column, positions, strict=True)]
+                setattr(batch, name, types.join(picked, numbers))
             for group, number in enumerate(numbers):
                 if masked[group]:  # A position in a mask is the node's id.
                     ids = batch.n_id[types.names[number]] if types.typed else batch.n_id
@@ -146,10 +170,9 @@ class Nodes(Seeds):
         return BoundSeeds(native, describe)
 
 
-def _unmask(
-    mask: torch.Tensor, time: torch.Tensor | None, count: int
-) -> tuple[torch.Tensor, torch.Tensor | None]:
+def _unmask(mask: torch.Tensor, count: int, *columns: torch.Tensor | None) -> list[Any]:
+    """The ids that a mask selects, and each column's rows for them."""
     if len(mask) != count:
         raise ValueError(f"seeds is a mask of {len(mask)}; give one for each of the {count} nodes")
     ids = mask.nonzero().flatten()
-    return ids, time[ids] if time is not None and len(time) == count else time
+    return [ids, *(c[ids] if c is not None and c.shape[:1] == (count,) else c for c in columns)]

@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 
 NAME = "manifest.json"
 FORMAT = "graphloader"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 << 20
 MAX_COUNT = 2**62
 ARRAY_FILE = re.compile(r"[0-9a-f]{16}-[0-9]{1,9}\.bin")
@@ -57,6 +57,8 @@ class Table:
     name: str
     values: Array
     categories: Text | None
+    offsets: Array | None = None  # Of a ragged table's rows in `values`.
+    datetimes: bool | None = None  # None where the writer did not say.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class NodeSet:
     ids: Array | None
     text_ids: Text | None
     tables: list[Table]
+    timeless: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,16 @@ class Manifest:
         return _arrays_in([self.nodes, self.edges])
 
     def encode(self) -> bytes:
-        content = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        """In the lowest version that can hold it, which the most releases open."""
+        owners: list[NodeSet | EdgeSet] = [*self.nodes, *self.edges]
+        version = 2 if any(table.offsets for owner in owners for table in owner.tables) else 1
+        content = {"format": FORMAT, "version": version, **asdict(self, dict_factory=_entry)}
         return json.dumps({**content, "crc32": _checksum(content)}, indent=1).encode() + b"\n"
+
+
+def _entry(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    optional = ("offsets", "datetimes", "timeless")
+    return {key: value for key, value in fields if value is not None or key not in optional}
 
 
 def _arrays_in(value: object) -> list[Array]:
@@ -135,7 +146,7 @@ def read(folder: Path) -> Manifest:
             f"version {VERSION}; upgrade graphloader"
         )
     try:
-        _require(version == VERSION, f"the unknown version {version!r}")
+        _require(version in range(1, VERSION + 1), f"the unknown version {version!r}")
         _require(content.pop("crc32") == _checksum(content), "a wrong checksum")
         return _parse(content)
     except KeyError as error:
@@ -183,11 +194,23 @@ def _text(entry: object, rows: int | None = None) -> Text | None:
     return Text(offsets, _array(fields["data"], ("uint8",)))
 
 
+def _flag(entry: dict[str, Any], key: str) -> bool | None:
+    return None if entry.get(key) is None else _typed(entry[key], bool)
+
+
+def _table(entry: dict[str, Any], rows: int) -> Table:
+    ragged = entry.get("offsets") is not None
+    return Table(
+        _typed(entry["name"], str),
+        _array(entry["values"], rows=None if ragged else rows),
+        _text(entry["categories"]),
+        _array(entry["offsets"], ("int64",), rows + 1) if ragged else None,
+        _flag(entry, "datetimes"),
+    )
+
+
 def _tables(entries: object, rows: int) -> list[Table]:
-    tables = [
-        Table(_typed(e["name"], str), _array(e["values"], rows=rows), _text(e["categories"]))
-        for e in _entries(entries)
-    ]
+    tables = [_table(entry, rows) for entry in _entries(entries)]
     _require(len({table.name for table in tables}) == len(tables), "two tables of one name")
     return tables
 
@@ -204,6 +227,7 @@ def _node_set(entry: dict[str, Any]) -> NodeSet:
         None if entry["ids"] is None else _array(entry["ids"], ("int64",), count),
         _text(entry["text_ids"], count),
         _tables(entry["tables"], count),
+        _flag(entry, "timeless"),
     )
 
 

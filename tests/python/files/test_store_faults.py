@@ -189,8 +189,8 @@ def rewrite(store, content):
 
 
 def test_a_newer_version_asks_for_an_upgrade(store):
-    rewrite(store, {"format": "graphloader", "version": 2})
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    rewrite(store, {"format": "graphloader", "version": 3})
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
         gl.open(store)
 
 

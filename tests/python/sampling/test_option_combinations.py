@@ -8,6 +8,8 @@ import pytest
 import torch
 from sampling_oracle import Replay, World, columns, reverse_type
 
+pytestmark = pytest.mark.filterwarnings("ignore:time does not limit")
+
 #: Ticks become times of these dtypes. The widest span more than the index's 32 bits.
 CLOCKS = [
     (torch.int32, lambda tick: tick - 4, 1),

@@ -11,6 +11,7 @@ import torch
 
 from ..._graph.graph import Graph
 from ..._graph.opening import open_store
+from ..._graph.tables import OwnedTable
 from ..._store.manifest import EdgeSet, NodeSet, Table
 from ..._store.texts import category_key
 from ..._store.writer import Writer
@@ -27,7 +28,7 @@ def build(
     progress: Progress | None = None,
 ) -> Graph:
     if store is None:
-        with Work() as work:
+        with Work(None, progress) as work:
             return _in_memory(read(work), work)
     with Writer(store) as writer, Work(writer.folder, progress) as work:
         _write_store(read(work), writer, work)
@@ -47,8 +48,9 @@ def _in_memory(draft: Draft, work: Work) -> Graph:
     ids = [nodes.ids for nodes in draft.nodes.values()]
     tensors = [torch.from_numpy(some) if isinstance(some, np.ndarray) else some for some in ids]
     graph.node_ids = graph._schema.nodes.join(tensors)
-    for name, nodes in draft.nodes.items():
+    for (name, nodes), tables in zip(draft.nodes.items(), graph._node_tables, strict=True):
         add_tables(graph, "ndata", name, nodes.tables)
+        tables._timeless = nodes.timeless
     for key, edges in draft.edges.items():
         add_tables(graph, "edata", key, edges.tables)
     return graph
@@ -57,15 +59,37 @@ def _in_memory(draft: Draft, work: Work) -> Graph:
 def add_tables(graph: Graph, side: str, type_name: Any, tables: dict[str, Rows]) -> None:
     target = getattr(graph, side) if type_name is None else getattr(graph, side)[type_name]
     for name, rows in tables.items():
-        target[name] = rows.whole()
+        target._tables[name] = _in_core(rows)
         graph.categories.pop(category_key(side, type_name, name), None)
         if rows.categories is not None:
             graph.categories[category_key(side, type_name, name)] = rows.categories
 
 
+def _dtype_name(rows: Rows) -> str:
+    return "int64" if rows.dtype.kind == "M" else rows.dtype.name
+
+
+def _in_core(rows: Rows) -> OwnedTable:
+    """Fetches each part straight into the table's memory."""
+    values, offsets = rows.flattened()
+    shape = len(values), *values.row_shape
+    table = OwnedTable.empty(shape, getattr(torch, _dtype_name(values)))
+    values.copy_to(table.peek().numpy().view(values.dtype))
+    table.datetimes = values.dtype.kind == "M"
+    if offsets is not None:
+        table.set_offsets(torch.from_numpy(offsets))
+    return table
+
+
 def _write_store(draft: Draft, writer: Writer, work: Work) -> None:
     node_sets = [
-        NodeSet(name, nodes.count, *writer.add_ids(nodes.ids), _tables(nodes.tables, writer, work))
+        NodeSet(
+            name,
+            nodes.count,
+            *writer.add_ids(nodes.ids),
+            _tables(nodes.tables, writer, work),
+            nodes.timeless,
+        )
         for name, nodes in draft.nodes.items()
     ]
     edge_sets = []
@@ -79,8 +103,10 @@ def _write_store(draft: Draft, writer: Writer, work: Work) -> None:
 def _tables(tables: dict[str, Rows], writer: Writer, work: Work) -> list[Table]:
     stored = []
     for name, rows in tables.items():
-        dtype = "int64" if rows.dtype.kind == "M" else rows.dtype.name
-        parts = work.stage(f"writing {name!r}", rows.fetch, rows.parts)
-        values = writer.add(dtype, (len(rows), *rows.row_shape), parts)
-        stored.append(Table(name, values, writer.add_text(rows.categories)))
+        flat, offsets = rows.flattened()
+        parts = work.stage(f"writing {name!r}", flat.fetch, flat.parts)
+        values = writer.add(_dtype_name(flat), (len(flat), *flat.row_shape), parts)
+        bounds = None if offsets is None else writer.add("int64", offsets.shape, [offsets])
+        categories = writer.add_text(rows.categories)
+        stored.append(Table(name, values, categories, bounds, flat.dtype.kind == "M"))
     return stored

@@ -1,4 +1,4 @@
-"""What decoders share. A column's first rows choose its kind, and every row must keep to it."""
+"""What decoders share. A column's first values choose its kind, and every row must keep to it."""
 
 from __future__ import annotations
 
@@ -18,11 +18,16 @@ class BadCell(Exception):
 
     def __init__(self, row: int, value: object, problem: str) -> None:
         super().__init__(f"{value!r:.80} {problem}")
-        self.row = row
+        self.row, self.problem = row, problem
 
 
 def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    types = pa.types
+    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -59,7 +64,7 @@ def convert(cells: pa.Array, function: Decoder, problem: str) -> pa.Array:
 def plain(cells: pa.Array) -> pa.Array:
     """Undoes encodings that do not change the values."""
     if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
+        cells = plain(cells.dictionary).take(cells.indices)
     if str(cells.type) in ("string_view", "binary", "large_binary"):
         cells = convert(cells, lambda part: part.cast(pa.large_string()), "is not UTF-8 text")
     return cells

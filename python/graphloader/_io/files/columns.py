@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from . import cells, ids, values
+from .data import Stretch, as_rows
 from .layout import SAMPLE_ROWS
-from .numbering import Piece, encode, max_nodes, narrowed
+from .numbering import Piece, max_nodes, narrowed
 from .options import TextOptions
-from .rows import Part, Rows
+from .rows import Rows
 from .sources import Batch, Source
 from .work import Work
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,15 @@ class IdColumns:
     ids: str = "distinct"
     allowed: range | None = None
     mend: str = "mend or remove the line"  # What to do about a word among integers.
+    decode: cells.Decoder | None = None  # Replaces those rules. Its pieces have no bounds.
+
+
+@dataclass(frozen=True)
+class DataColumn:
+    position: int
+    categorical: bool = False
+    #: Makes categories, with a warning, of text whose first batch does not keep to one kind.
+    lenient: bool = False
 
 
 def data_columns(
@@ -51,70 +65,128 @@ def data_columns(
 def read_columns(
     source: Source,
     id_groups: Sequence[IdColumns],
-    data: Sequence[int],
+    data: Sequence[int | DataColumn],
     options: TextOptions,
     work: Work,
 ) -> tuple[dict[int, list[Piece]], dict[int, Rows]]:
     """Returns the id columns and the value columns, each by position."""
+    wanted = [each if isinstance(each, DataColumn) else DataColumn(each) for each in data]
+    positions = [column.position for column in wanted]
+    id_pieces: dict[int, list[Piece]] = {p: [] for group in id_groups for p in group.positions}
     batches = (load() for load in source.loads)
     first = next((batch for batch in batches if len(batch.columns[0])), None)
     if first is None:
-        nothing = Rows(np.dtype(np.float64), (), [])
-        return {p: [] for g in id_groups for p in g.positions}, dict.fromkeys(data, nothing)
+        return id_pieces, dict.fromkeys(positions, Rows(np.dtype(np.float64), (), []))
 
-    def sample(position: int) -> pa.Array:
-        return _in_column(source, first, position, lambda column: column[:SAMPLE_ROWS])
+    id_readers = dict(
+        pair for group in id_groups for pair in _id_readers(source, first, group, positions, work)
+    )
+    readers = [_DataReader(source, column, options, work) for column in wanted]
+    for reader in readers:
+        reader.choose(first)
 
-    decoders: list[tuple[int, cells.Decoder]] = []
-    for group in id_groups:
-        samples = [sample(position) for position in group.positions]
-        decode = ids.decoder(samples, source.from_text, group.ids, group.mend)
-        decoders += [
-            (p, partial(_ids, decode, group.allowed, source.from_text)) for p in group.positions
-        ]
-    num_ids = len(decoders)
-    for position, decode in decoders:
-        kind = _in_column(source, first, position, decode).type
-        if position not in data and not cells.is_text(kind):
-            source.integers[position] = pa.int64() if kind == pa.int64() else pa.int32()
-    for position in data:
-        choose = partial(_choose_decoder, source, position, options)
-        decoders.append((position, _in_column(source, first, position, choose)))
-
-    def read(load: Callable[[], Batch]) -> tuple[list[Piece], float]:
+    def read(load: Callable[[], Batch]) -> tuple[Batch, dict[int, Piece], list[Stretch | None]]:
         batch = load()
         if not len(batch.columns[0]):
-            return [], batch.progress
-        decoded = (_in_column(source, batch, position, decode) for position, decode in decoders)
-        return [Piece.keep(column, work) for column in decoded], batch.progress
+            return batch, {}, []
+        pieces = {position: take(batch) for position, take in id_readers.items()}
+        return batch, pieces, [reader.take(batch) for reader in readers]
 
-    pieces: list[list[Piece]] = [[] for _ in decoders]
-    for kept, progress in work.map(read, chain([lambda: first], source.loads)):
-        for column, piece in zip(pieces, kept, strict=False):
-            column.append(piece)
-        work.progress("reading", progress)
-    id_columns = {position: pieces[i] for i, (position, _) in enumerate(decoders[:num_ids])}
-    return id_columns, {
-        position: _as_rows(f"{source.label}, column {source.name(position)!r}", column, work)
-        for position, column in zip(data, pieces[num_ids:], strict=True)
-    }
+    for batch, pieces, stretches in work.map(read, chain([lambda: first], source.loads)):
+        for position, piece in pieces.items():
+            id_pieces[position].append(piece)
+        for reader, stretch in zip(readers, stretches, strict=False):
+            reader.append(batch, stretch)
+        work.progress("reading", batch.progress)
+    return id_pieces, {r.column.position: as_rows(r.stretches, work) for r in readers}
 
 
-def _choose_decoder(
-    source: Source, position: int, options: TextOptions, column: pa.Array
-) -> cells.Decoder:
-    sample = column[:SAMPLE_ROWS]
-    decode = values.decoder(sample, source.delimiter, options)
-    if source.from_text and (odd := values.spoiled_number(sample, decode)) is not None:
-        warnings.warn(
-            f"{source.label}, column {source.name(position)!r} is read as categories, because of "
-            f"values like {odd!r}; make them plain numbers, or empty, to read it as numbers",
-            stacklevel=7,
-        )
-    return decode
+def _id_readers(
+    source: Source, first: Batch, group: IdColumns, data: Sequence[int], work: Work
+) -> Iterator[tuple[int, Callable[[Batch], Piece]]]:
+    decode = group.decode
+    if decode is None:
+        samples = [_in_column(source, first, p, lambda c: c[:SAMPLE_ROWS]) for p in group.positions]
+        chosen = ids.decoder(samples, source.from_text, group.ids, group.mend)
+        decode = partial(_ids, chosen, group.allowed, source.from_text)
+
+    def take(position: int, batch: Batch) -> Piece:
+        column = _in_column(source, batch, position, decode)
+        if group.decode:
+            return Piece(len(column), column.type, work.keep(column), (0, 0))
+        return Piece.keep(column, work)
+
+    for position in group.positions:
+        column = _in_column(source, first, position, decode)
+        if position not in data and not cells.is_text(column.type) and not column.null_count:
+            source.integers[position] = pa.int64() if column.type == pa.int64() else pa.int32()
+        yield position, partial(take, position)
 
 
-def _in_column(source: Source, batch: Batch, position: int, step: cells.Decoder) -> pa.Array:
+class _DataReader:
+    """The first batch in which a column has any value chooses its kind."""
+
+    def __init__(self, source: Source, column: DataColumn, options: TextOptions, work: Work):
+        self.column, self.stretches = column, list[Stretch]()
+        self._source, self._options, self._work = source, options, work
+        self._decode = values.categories(source.from_text) if column.categorical else None
+
+    def take(self, batch: Batch) -> Stretch | None:
+        """None until the kind is chosen, and for cells without a type. Any thread may call it."""
+        if self._decode is None or pa.types.is_null(batch.columns[self.column.position].type):
+            return None
+        decoded = _in_column(self._source, batch, self.column.position, self._decode)
+        return Stretch.keep(decoded, self._work)
+
+    def append(self, batch: Batch, taken: Stretch | None) -> None:
+        """Gets the batches in their order, so that no race between threads decides a kind."""
+        self.choose(batch)
+        self.stretches.append(taken or self.take(batch) or Stretch.missing(len(batch.columns[0])))
+
+    def choose(self, batch: Batch) -> None:
+        if self._decode is None:
+            self._decode = _in_column(self._source, batch, self.column.position, self._decoder)
+
+    def _decoder(self, column: pa.Array) -> cells.Decoder | None:
+        source = self._source
+        if not cells.is_text(column.type):
+            is_blank = pa.types.is_null(column.type)
+            return None if is_blank else values.decoder(column, None, self._options)
+        sample = values.telling(column[:SAMPLE_ROWS], source.from_text)
+        if len(sample) < min(len(column), SAMPLE_ROWS):
+            sample = values.telling(column, source.from_text)[:SAMPLE_ROWS]
+        if not len(sample):
+            return None
+        try:
+            decode = self._decoder_of(sample, column)
+            if self.column.lenient:
+                decode(column)
+            odd = values.spoiled_number(sample, decode) if source.from_text else None
+            mend = "make them plain numbers, or empty, to read it as numbers"
+        except cells.BadCell as bad:
+            if not self.column.lenient:
+                raise
+            decode, odd = values.categories(source.from_text), column[bad.row].as_py()
+            mend = f"it {bad.problem}"
+        if odd is not None:
+            warnings.warn(
+                f"{source.label}, column {source.name(self.column.position)!r} is read as "
+                f"categories, because of values like {odd!r}; {mend}",
+                stacklevel=8,
+            )
+        return decode
+
+    def _decoder_of(self, sample: pa.Array, column: pa.Array) -> cells.Decoder:
+        try:
+            return values.decoder(sample, self._source.delimiter, self._options)
+        except cells.BadCell as bad:  # The sample lacks the missing cells.
+            bad.row = pc.index(column, sample[bad.row]).as_py()
+            raise
+
+
+def _in_column(
+    source: Source, batch: Batch, position: int, step: Callable[[pa.Array], Result]
+) -> Result:
     """Runs `step` on a column, and names the place of a cell that it refuses."""
     try:
         return step(cells.plain(batch.columns[position]))
@@ -140,24 +212,3 @@ def _ids(
             problem += " at most on this machine; pass ids='distinct' to renumber them"
         raise cells.BadCell(row, int(numbers[row]), problem)
     return pa.array(narrowed(numbers, low, high))
-
-
-def _as_rows(label: str, pieces: list[Piece], work: Work) -> Rows:
-    if cells.is_text(pieces[0].kind):
-        categories, (codes,) = encode([pieces], work)
-        return Rows(np.dtype(np.int64), (), codes.parts, categories)
-    empties = [_to_numpy(pa.array([], kind)) for kind in {piece.kind for piece in pieces}]
-    if len({empty.shape for empty in empties}) > 1:
-        raise ValueError(f"{label}: its lists differ in length; pad them or leave the column out")
-
-    def fetch(piece: Piece) -> np.ndarray:
-        return _to_numpy(piece.fetch())
-
-    parts = [Part(piece.length, partial(fetch, piece)) for piece in pieces]
-    return Rows(np.result_type(*empties), empties[0].shape[1:], parts)
-
-
-def _to_numpy(column: pa.Array) -> np.ndarray:
-    if pa.types.is_fixed_size_list(column.type):
-        return np.asarray(column.flatten()).reshape(len(column), column.type.list_size)
-    return np.asarray(column)

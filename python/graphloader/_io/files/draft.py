@@ -14,8 +14,9 @@ from .rows import Rows
 @dataclass
 class Nodes:
     count: int
-    ids: np.ndarray | Texts
+    ids: np.ndarray | Texts | None
     tables: dict[str, Rows] = field(default_factory=dict)
+    timeless: bool | None = None  # Known to exist at all times.
 
 
 @dataclass

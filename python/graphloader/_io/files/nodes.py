@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ def join(
         rows, num_rows = _match(label, node_ids, ids), len(ids)
     else:
         array = _as_array(label, loaded, options)
-        tables, num_rows = {str(options.name): (array, None)}, array.shape[0]
+        tables, num_rows = {str(options.name): array}, array.shape[0]
         rows = _array_rows(label, node_ids, num_rows, options, work)
 
     missing = np.flatnonzero(rows < 0)
@@ -64,12 +64,12 @@ def join(
             stacklevel=3,
         )
     fill = options.fill if len(missing) else None
-    return {name: _take(array, rows, fill, texts) for name, (array, texts) in tables.items()}
+    return {name: _take(table, rows, fill) for name, table in tables.items()}
 
 
 def _read_table(
     source: Source, text_ids: bool, options: JoinOptions, text: TextOptions, work: Work
-) -> tuple[pa.Array, dict[str, tuple[Any, Texts | None]]]:
+) -> tuple[pa.Array, dict[str, Any]]:
     if options.id is not None:
         position = source.position("id", options.id)
     elif source.index is not None:
@@ -84,8 +84,7 @@ def _read_table(
     tables = {name: read[column] for name, column in values.items()}
     if options.name is not None:
         tables = {options.name: _as_one(source.label, tables)}
-    wholes = {name: (rows.whole(), rows.categories) for name, rows in tables.items()}
-    return _concatenated([piece.fetch() for piece in ids[position]]), wholes
+    return _concatenated([piece.fetch() for piece in ids[position]]), tables
 
 
 def _concatenated(pieces: list[pa.Array]) -> pa.Array:
@@ -97,10 +96,10 @@ def _as_one(label: str, tables: dict[str, Rows]) -> Rows:
     if len(tables) == 1:
         return next(iter(tables.values()))
     for name, rows in tables.items():
-        if rows.categories is not None or rows.dtype.kind == "M":
+        if rows.categories is not None or rows.items is not None or rows.dtype.kind == "M":
             raise ValueError(
-                f"{label}: column {name!r} holds text or times, which cannot be part of a matrix; "
-                "choose the numeric ones with columns=[...]"
+                f"{label}: column {name!r} holds text or times, or lists of unequal length, which "
+                "cannot be part of a matrix; choose the numeric ones with columns=[...]"
             )
     return Rows.stacked(list(tables.values()))
 
@@ -155,10 +154,17 @@ def _match(label: str, node_ids: np.ndarray | Texts, ids: pa.Array) -> np.ndarra
     return np.asarray(pc.index_in(wanted, ids).fill_null(-1))
 
 
-def _take(array: Any, rows: np.ndarray, fill: float | None, categories: Texts | None) -> Rows:
-    if fill is not None and categories is not None:
+def _take(table: Any, rows: np.ndarray, fill: float | None) -> Rows:
+    """The `rows` of a column that was read, or of an array. A missing list is empty."""
+    if not isinstance(table, Rows):
+        return _take_from_array(table, rows, fill)
+    if fill is not None and (table.categories is not None or table.items is not None):
         fill = -1
+    taken = _take_from_array(table.whole(), rows, fill)
+    return replace(taken, categories=table.categories, items=table.items)
 
+
+def _take_from_array(array: Any, rows: np.ndarray, fill: float | None) -> Rows:
     def fetch(cut: slice) -> np.ndarray:
         taken = array[np.maximum(rows[cut], 0)]
         if arrays.is_sparse(taken):
@@ -168,9 +174,10 @@ def _take(array: Any, rows: np.ndarray, fill: float | None, categories: Texts | 
         if fill is not None:
             taken = taken.astype(_holding(taken.dtype, fill), copy=False)
             taken[rows[cut] < 0] = fill
-        return np.asarray(taken)
+        are_times = array.dtype.kind == "M" and taken.dtype == np.int64
+        return np.asarray(taken.view("datetime64[ns]") if are_times else taken)
 
-    return Rows.sliced(len(rows), fetch, categories)
+    return Rows.sliced(len(rows), fetch)
 
 
 def _holding(dtype: np.dtype, fill: float) -> np.dtype:

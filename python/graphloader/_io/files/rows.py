@@ -26,6 +26,8 @@ class Rows:
     row_shape: tuple[int, ...]
     parts: list[Part]
     categories: Texts | None = None  # For a column of text: what each code stands for.
+    # For lists of unequal length: their items. A row is then its start and stop among those.
+    items: Rows | None = None
 
     @classmethod
     def sliced(
@@ -65,13 +67,39 @@ class Rows:
         return np.ascontiguousarray(part.fetch(), self.dtype)
 
     def __add__(self, other: Rows) -> Rows:
+        assert self.items is other.items
         return replace(self, parts=self.parts + other.parts)
 
     def whole(self) -> np.ndarray:
-        result = np.empty((len(self), *self.row_shape), self.dtype)
+        return self.copy_to(np.empty((len(self), *self.row_shape), self.dtype))
+
+    def copy_to(self, target: np.ndarray) -> np.ndarray:
         for start, part in zip(self.starts(), self.parts, strict=True):
-            result[start : start + part.length] = part.fetch()
-        return result
+            target[start : start + part.length] = part.fetch()
+        return target
+
+    def flattened(self) -> tuple[Rows, np.ndarray | None]:
+        """The values and, for lists, the offsets of the rows among them."""
+        if self.items is None:
+            return self, None
+        offsets, in_order = np.zeros(len(self) + 1, np.int64), True
+        for at, spans in zip(self.starts(), self, strict=True):
+            stops = offsets[at + 1 : at + 1 + len(spans)]
+            stops[:] = offsets[at] + np.cumsum(spans[:, 1] - spans[:, 0])
+            in_order = in_order and np.array_equal(stops, spans[:, 1])
+        if in_order and offsets[-1] == len(self.items):
+            return self.items, offsets
+        items = self.items.whole()
+
+        def fetch(part: Part, bounds: np.ndarray) -> np.ndarray:
+            shifts = np.repeat(part.fetch()[:, 0] - bounds[:-1], np.diff(bounds))
+            return np.asarray(items[shifts + np.arange(bounds[0], bounds[-1])])
+
+        parts = []
+        for at, part in zip(self.starts(), self.parts, strict=True):
+            bounds = offsets[at : at + part.length + 1]
+            parts.append(Part(int(bounds[-1] - bounds[0]), partial(fetch, part, bounds)))
+        return replace(self.items, parts=parts), offsets
 
     def starts(self) -> list[int]:
         return list(accumulate((part.length for part in self.parts), initial=0))[:-1]

@@ -1,4 +1,8 @@
-"""Decodes columns of data to numbers, booleans, times or strings."""
+"""Decodes columns of data to numbers, booleans, times, strings or lists.
+
+A missing number or boolean becomes NaN and a missing list is empty. Times and strings keep their
+nulls.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import BadCell, Decoder, convert, is_text, is_usual, matches, refuse_any
+from .cells import BadCell, Decoder, convert, is_list, is_text, is_usual, matches, plain, refuse_any
 from .layout import USUAL_SHARE
 from .options import TextOptions
 
 _MISSING = pa.array(
     ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "None", r"\N"]
 )
+# Words such as NA and None may well be categories.
+_MISSING_TEXT = pa.array(["", "NULL", r"\N"])
+_LONGEST_MISSING = 4
 _GROUP_SPACE = r"[ \x{a0}\x{202f}']"
 _NUMBER = rf"^[-+]?((\d([\d.,]|{_GROUP_SPACE}\d{{3}})*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _WITH_UNIT = r"^([$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[%$€£¥]| [A-Za-z]{1,3}))$"
@@ -33,10 +40,12 @@ def decoder(sample: pa.Array, delimiter: str | None, options: TextOptions) -> De
     """Chooses a column's kind. Without a `delimiter` the source has types, and text stays text."""
     if not is_text(sample.type):
         return _typed_values
-    present = _without_missing(sample).drop_null()
+    present = without_missing(sample).drop_null()
     if time := _time_decoder(sample, present, options.time_format):
         return time
-    if delimiter is None or (is_usual(present, _ADDRESS) and options.decimal is None):
+    if delimiter is None:
+        return _typed_strings
+    if is_usual(present, _ADDRESS) and options.decimal is None:
         return _strings
     if is_usual(present, r"^(?i:true|false)$"):
         return _booleans
@@ -45,11 +54,21 @@ def decoder(sample: pa.Array, delimiter: str | None, options: TextOptions) -> De
     return _strings
 
 
+def categories(from_text: bool) -> Decoder:
+    """The decoder that takes any value for a category."""
+    return _strings if from_text else _typed_categories
+
+
+def telling(cells: pa.Array, from_text: bool) -> pa.Array:
+    """The cells that can tell a column's kind: those that are not missing."""
+    return (without_missing(cells) if from_text else cells).drop_null()
+
+
 def spoiled_number(sample: pa.Array, chosen: Decoder) -> str | None:
     """A cell that keeps a column which is mostly numbers, or amounts, from being read as such."""
     if chosen is not _strings:
         return None
-    present = _without_missing(sample).drop_null()
+    present = without_missing(sample).drop_null()
     numbers = matches(present, _NUMBER)
     if numbers.all() or (numbers | matches(present, _WITH_UNIT)).mean() <= 0.5:
         return None
@@ -94,8 +113,12 @@ def _grouped(decimal: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{decimal}]\d*)?$"
 
 
-def _without_missing(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(cells, _MISSING), pa.scalar(None, cells.type), cells)
+def without_missing(cells: pa.Array, spellings: pa.Array = _MISSING) -> pa.Array:
+    """Makes a null of each string that spells one."""
+    if (pc.min(pc.binary_length(cells)).as_py() or 0) > _LONGEST_MISSING:
+        return cells
+    missing = pc.is_in(cells, spellings)
+    return pc.if_else(missing, pa.scalar(None, cells.type), cells) if missing.true_count else cells
 
 
 def _numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
@@ -114,23 +137,40 @@ def _numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
             return cells.cast(kind)
         except pa.ArrowInvalid:
             continue
-    numbers = convert(_without_missing(cells), lambda part: part.cast(pa.float64()), problem)
+    numbers = convert(without_missing(cells), lambda part: part.cast(pa.float64()), problem)
     return numbers.fill_null(np.nan)
 
 
 def _booleans(cells: pa.Array) -> pa.Array:
-    return convert(cells, lambda part: part.cast(pa.bool_()), "is neither true nor false")
+    cells = without_missing(cells)
+    problem = "is neither true nor false"
+    return _typed_values(convert(cells, lambda part: part.cast(pa.bool_()), problem))
 
 
 def _strings(cells: pa.Array) -> pa.Array:
+    return _typed_strings(without_missing(cells, _MISSING_TEXT))
+
+
+def _typed_strings(cells: pa.Array) -> pa.Array:
     return cells.cast(pa.large_string())
 
 
+def _typed_categories(cells: pa.Array) -> pa.Array:
+    if is_list(cells.type):
+        return _lists(cells, _typed_categories)
+    if pa.types.is_floating(cells.type):  # As pandas holds integers with nulls.
+        cells = pc.if_else(pc.is_nan(cells), pa.scalar(None, cells.type), cells)
+    return _typed_strings(cells)
+
+
 def _iso_times(cells: pa.Array) -> pa.Array:
-    cells, kind = pc.replace_substring(cells, "/", "-"), _TIME
-    if matches(cells[:1], _TIME_ZONE).any():
+    cells, kind = without_missing(cells), _TIME
+    if b"/" in (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+        cells = pc.replace_substring(cells, "/", "-")
+    first = cells.drop_null()[:1]
+    if matches(first, _TIME_ZONE).any():
         kind = pa.timestamp("ns", "UTC")
-        if matches(cells[:1], r"( [-+Z]|UTC)").any():
+        if matches(first, r"( [-+Z]|UTC)").any():
             cells = pc.replace_substring_regex(cells, _TIME_ZONE, r"\1\2")
             cells = pc.replace_substring(cells, "UTC", "Z")
     problem = (
@@ -142,6 +182,7 @@ def _iso_times(cells: pa.Array) -> pa.Array:
 
 def _formatted_times(cells: pa.Array, time_format: str) -> pa.Array:
     problem = f"does not match time_format={time_format!r}, in the years 1678 to 2261"
+    cells = without_missing(cells)
     times = convert(cells, lambda part: pc.strptime(part, time_format, "s").cast(_TIME), problem)
     return _typed_values(times)
 
@@ -155,20 +196,28 @@ def _typed_values(cells: pa.Array) -> pa.Array:
         return floats.fill_null(np.nan)
     if types.is_decimal(kind) or types.is_null(kind):
         return cells.cast(pa.float64()).fill_null(np.nan)
-    if cells.null_count:
-        refuse_any(cells.is_null(), cells, "is missing; fill it, or leave the column out")
     if types.is_timestamp(kind) or types.is_date(kind):
         return convert(cells, lambda part: part.cast(_TIME), "is outside the years 1678 to 2261")
     if types.is_duration(kind):
-        return cells.cast(pa.duration("ns")).cast(pa.int64())
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        return _vectors(cells)
+        return _typed_values(cells.cast(pa.duration("ns")).cast(pa.int64()))
+    if types.is_time(kind):
+        return _typed_values(cells.cast(pa.time64("ns")).cast(pa.int64()))
+    if is_list(kind):
+        return _lists(cells, _typed_strings if is_text(plain(cells.flatten()[:0]).type) else None)
     raise BadCell(0, str(kind), _NO_TENSOR)
 
 
-def _vectors(cells: pa.Array) -> pa.Array:
-    lengths = np.asarray(pc.list_value_length(cells))
-    refuse_any((lengths != lengths[0]) | (lengths == 0), cells, "differs in length or is empty")
-    if not pa.types.is_primitive(cells.type.value_type):
+def _lists(cells: pa.Array, decode: Decoder | None) -> pa.Array:
+    """Lists of one fixed size if they can be the rows of a matrix."""
+    if is_list(cells.type.value_type):
         raise BadCell(0, str(cells.type), _NO_TENSOR)
-    return pa.FixedSizeListArray.from_arrays(_typed_values(cells.flatten()), int(lengths[0]))
+    lengths = np.asarray(pc.list_value_length(cells).fill_null(0))
+    offsets = np.concatenate([[0], lengths.cumsum(dtype=np.int64)])
+    try:
+        items = (decode or _typed_values)(plain(cells.flatten()))
+    except BadCell as bad:
+        bad.row = min(int(np.searchsorted(offsets, bad.row, "right")), len(cells)) - 1
+        raise
+    if not is_text(items.type) and len(items) and (lengths == lengths[0]).all():
+        return pa.FixedSizeListArray.from_arrays(items, int(lengths[0]))
+    return pa.LargeListArray.from_arrays(pa.array(offsets), items)
