@@ -70,4 +70,8 @@ class Ragged:
         return [items[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     def __repr__(self) -> str:
-        return f"Ragged(rows={len(self)}, values={self.values.dtype}{list(self.values.shape)})"
+        # A batch's repr puts their shapes in place of the tensors.
+        shapes = (
+            f"{name}={list(getattr(part, 'shape', part))}" for name, part in vars(self).items()
+        )
+        return f"Ragged({', '.join(shapes)})"

@@ -90,7 +90,8 @@ class ShardBuilder:
         whole = self._shard._collect(self._channel, option, name)
         for number, tables in enumerate(self._shard._sampled._node_tables):
             if number in whole:
-                tables._tables[name] = OwnedTable.copy_of(whole[number])
+                table = tables._tables[name] = OwnedTable.copy_of(whole[number])
+                table.datetimes = self._shard._node_tables[number]._tables[name].datetimes
             else:
                 tables._tables.pop(name, None)
 

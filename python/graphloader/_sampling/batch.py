@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import torch
 
+from .._base.ragged import Ragged
 from .by_type import CountByType, CountsByType, TablesByType, TensorByType
 
 _Self = TypeVar("_Self", bound="_Tensors")
@@ -18,7 +19,7 @@ def _map(value: Any, function: Callable[[torch.Tensor], Any]) -> Any:
         return {key: _map(item, function) for key, item in value.items()}
     if isinstance(value, list):
         return [_map(item, function) for item in value]
-    if isinstance(value, _Tensors):
+    if isinstance(value, _Tensors | Ragged):
         mapped = copy.copy(value)
         vars(mapped).update(_map(vars(value), function))
         return mapped
@@ -78,6 +79,7 @@ class Batch(_Tensors):
         blocks: With `blocks=True`, a Block for each hop, the outermost first.
         batch: If disjoint, the seed that each node's tree grows from, counted over all types.
         seed_time: The time of each seed node, if they were given.
+        label: The label of each seed node, if they were given.
         edge_label_index: Two rows of positions in `n_id`: the links, then their negatives.
         edge_label: The links' labels, or ones, then a zero for each binary negative.
         edge_label_time: The time of each column of `edge_label_index`.
@@ -98,6 +100,7 @@ class Batch(_Tensors):
     blocks: list[Block] | Any = None
     batch: TensorByType = None
     seed_time: TensorByType = None
+    label: TensorByType = None
     edge_label_index: TensorByType = None
     edge_label: TensorByType = None
     edge_label_time: TensorByType = None

@@ -46,6 +46,7 @@ class LinkNeighborLoader(NeighborhoodLoader):
         *,
         input_id: Any = None,
         device: Any = None,
+        timeless: Any = (),
         **kwargs: Any,
     ) -> None:
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
@@ -54,6 +55,7 @@ class LinkNeighborLoader(NeighborhoodLoader):
         self.edge_label_index, self.edge_label = edge_label_index, edge_label
         self.edge_label_time, self.input_id = edge_label_time, input_id
         self.weight_attr = weight_attr
+        self.timeless = timeless
         self._settle(neighbor_sampler, transform_sampler_output)
         if (edge_label_time is None) != (time_attr is None):
             raise ValueError("only one of edge_label_time and time_attr is given; give both")

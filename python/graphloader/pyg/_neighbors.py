@@ -44,6 +44,7 @@ class NeighborhoodLoader(Loader):
     time_attr: str | None
     weight_attr: str | None
     directed: bool
+    timeless: Any = ()
     #: What `input_id` reports for each seed, if not its position.
     _input_ids: torch.Tensor | None
     _shown = ("num_neighbors", "batch_size")
@@ -93,6 +94,7 @@ class NeighborhoodLoader(Loader):
                 node_time=self.time_attr if on_nodes else None,
                 edge_time=self.time_attr if on_edges else None,
                 most_recent=most_recent and self.time_attr is not None,
+                timeless=self.timeless,
             )
 
     def _seeds(self, positions: torch.Tensor | None = None) -> Any:

@@ -17,6 +17,7 @@ class NeighborLoader(NeighborhoodLoader):
     """`torch_geometric.loader.NeighborLoader`.
 
     `device` is where batches are sampled and delivered; by default, where the edges of `data` are.
+    `timeless` names the types that rightly lack `time_attr`; any others give a warning.
     The manual's "Coming from PyG" lists the differences.
     """
 
@@ -41,13 +42,14 @@ class NeighborLoader(NeighborhoodLoader):
         *,
         input_id: Any = None,
         device: Any = None,
+        timeless: Any = (),
         **kwargs: Any,
     ) -> None:
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type, self.directed, self.transform = subgraph_type, directed, transform
         self.temporal_strategy, self.time_attr = temporal_strategy, time_attr
         self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
-        self.weight_attr = weight_attr
+        self.weight_attr, self.timeless = weight_attr, timeless
         self._settle(neighbor_sampler, transform_sampler_output)
         if input_time is not None and time_attr is None:
             raise ValueError("input_time is given without time_attr; name the times of data")

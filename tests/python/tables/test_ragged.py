@@ -26,7 +26,7 @@ def test_rows_are_indexed_as_a_list_of_lists_is():
     )
     assert table[torch.tensor([2, 0, 2])].tolist() == [[2, 3, 4], [1], [2, 3, 4]]
     assert [row.tolist() for row in table] == table.to("cpu").tolist()
-    assert repr(table) == "Ragged(rows=3, values=torch.int64[4])"
+    assert repr(table) == "Ragged(values=[4], offsets=[4])"
 
 
 @pytest.mark.parametrize(
