@@ -6,33 +6,48 @@ from pathlib import Path
 import griffe
 from mkdocs.structure.files import File
 
-ROOT = Path(__file__).resolve().parents[1]
-OUTSIDE_DOCS = {
-    "README.md": "index.md",
-    "CONTRIBUTING.md": "contributing.md",
-    "LICENSE": "LICENSE.txt",
-}
+DOCS = Path(__file__).resolve().parent
+ROOT = DOCS.parent
+ROOT_PAGES = {ROOT / "README.md": "index.md", ROOT / "CONTRIBUTING.md": "contributing.md"}
+LINK_TARGET = re.compile(r"(?<=\]\()[\w./-]+(?=[#)])")
 
 
-def text_of(name):
-    """A file of the repository's root, with its links as they are on the site."""
-    text = (ROOT / name).read_text().replace("](docs/", "](")
-    for source, page in OUTSIDE_DOCS.items():
-        text = text.replace(f"]({source}", f"]({page}")
-    return text
+def on_site(path):
+    """The name on the site of a file of the repository. Licences and sources are shown as text."""
+    if path.is_relative_to(DOCS):
+        return str(path.relative_to(DOCS))
+    return ROOT_PAGES.get(path, f"repository/{path.relative_to(ROOT)}.txt")
+
+
+def linked_files(page):
+    """The files that a page links to, by the text of the link."""
+    paths = {link: (page.parent / link).resolve() for link in LINK_TARGET.findall(page.read_text())}
+    return {link: path for link, path in paths.items() if path.is_file()}
+
+
+def text_of(page):
+    """A page with its links as they are on the site. Broken ones stay, for MkDocs to report."""
+    names = {link: on_site(path) for link, path in linked_files(page).items()}
+    return LINK_TARGET.sub(lambda link: names.get(link[0], link[0]), page.read_text())
 
 
 def on_config(config):
     """The navigation is the README's table of pages, and then any page that it lacks."""
-    table = text_of("README.md").partition("\n## Manual\n")[2]
-    titles = {page: title for title, page in re.findall(r"\[(.+?)\]\((\S+\.md)\)", table)}
-    others = sorted({path.name for path in (ROOT / "docs").glob("*.md")} - set(titles))
+    table = text_of(ROOT / "README.md").partition("\n## Manual\n")[2]
+    titles = {page: title for title, page in re.findall(r"\[([^]]+)\]\((\S+\.md)\)", table)}
+    others = sorted({path.name for path in DOCS.glob("*.md")} - set(titles))
     config.nav = [{"Home": "index.md"}, *({title: page} for page, title in titles.items()), *others]
 
 
 def on_files(files, config):
-    for name, page in OUTSIDE_DOCS.items():
-        files.append(File.generated(config, page, content=text_of(name)))
+    pages = {*ROOT_PAGES, *DOCS.glob("*.md")}
+    for path in pages.union(*(linked_files(page).values() for page in pages)):
+        if not path.is_relative_to(DOCS):
+            files.append(File.generated(config, on_site(path), abs_src_path=str(path)))
+
+
+def on_page_markdown(markdown, page, **_):
+    return text_of(Path(page.file.abs_src_path))
 
 
 class SharedEntries(griffe.Extension):
