@@ -12,7 +12,7 @@ ROOT_PAGES = {ROOT / "README.md": "index.md", ROOT / "CONTRIBUTING.md": "contrib
 LINK_TARGET = re.compile(r"(?<=\]\()[\w./-]+(?=[#)])")
 
 
-def on_site(path):
+def site_name(path):
     """The name on the site of a file of the repository. Licences and sources are shown as text."""
     if path.is_relative_to(DOCS):
         return str(path.relative_to(DOCS))
@@ -27,7 +27,7 @@ def linked_files(page):
 
 def text_of(page):
     """A page with its links as they are on the site. Broken ones stay, for MkDocs to report."""
-    names = {link: on_site(path) for link, path in linked_files(page).items()}
+    names = {link: site_name(path) for link, path in linked_files(page).items()}
     return LINK_TARGET.sub(lambda link: names.get(link[0], link[0]), page.read_text())
 
 
@@ -43,7 +43,7 @@ def on_files(files, config):
     pages = {*ROOT_PAGES, *DOCS.glob("*.md")}
     for path in pages.union(*(linked_files(page).values() for page in pages)):
         if not path.is_relative_to(DOCS):
-            files.append(File.generated(config, on_site(path), abs_src_path=str(path)))
+            files.append(File.generated(config, site_name(path), abs_src_path=str(path)))
 
 
 def on_page_markdown(markdown, page, **_):
