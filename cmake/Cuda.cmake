@@ -22,7 +22,7 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.5)
 endif()
 find_package(CUDAToolkit REQUIRED)
 target_sources(graph PRIVATE
-  src/runtime/cuda/backend.cc src/runtime/cuda/executor.cu
+  src/runtime/cuda/backend.cc src/runtime/cuda/launch.cc src/runtime/cuda/executor.cu
   src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu)
 target_compile_definitions(graph PRIVATE GRAPH_CUDA)
 # CMake 3.24 does not know nvcc's flag for C++20.

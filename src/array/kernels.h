@@ -17,6 +17,15 @@ struct RowCache {
   Array hits = {};  ///< kCounters of kInt64, whose sum counts the hits.
 };
 
+/// The rows to gather. If there is a `count`, it is in a GPU's memory, and only
+/// so many of `ids` are read, and of the result's rows written.
+struct RowIndex {
+  RowIndex(Array ids, const int64_t* count = nullptr) : ids(std::move(ids)), count(count) {}
+
+  Array ids;
+  const int64_t* count;
+};
+
 /// The array kernels of one kind of device. They trust their input; the public
 /// functions of the same names check it and say what they do.
 class ArrayKernels {
@@ -42,9 +51,10 @@ class ArrayKernels {
                           const Array& cols) const = 0;
 
   /// Fills contiguous `out`. Only a GPU's kernels use `cache`.
-  virtual void Gather(StreamContext& ctx, const Array& table,
-                      const Array& index, const Array& out,
-                      const RowCache& cache) const = 0;
+  virtual void Gather(StreamContext& ctx, const Array& table, const RowIndex& index,
+                      const Array& out, const RowCache& cache) const = 0;
+  virtual void GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
+                      Encoding encoding, const Array& out, const RowCache& cache) const = 0;
   /// Sets `out` to the values of the numbers in contiguous `rows`.
   virtual void Widen(StreamContext& ctx, const Array& rows, Encoding encoding,
                      Span<float> out) const = 0;
@@ -77,12 +87,12 @@ Array CopyChecked(std::string_view name, const Array& ids, int64_t limit,
 Csr CooToCsr(StreamContext& ctx, const Coo& coo);
 Coo CsrToCoo(StreamContext& ctx, const Csr& csr);
 Csr Transpose(StreamContext& ctx, const Csr& csr);
-Array GatherRows(StreamContext& ctx, const Array& table, const Array& index,
+Array GatherRows(StreamContext& ctx, const Array& table, const RowIndex& index,
                  const RowCache& cache = {}, Use use = Use::kOutput);
 /// Contiguous rows of numbers as rows of kFloat32.
 Array WidenRows(StreamContext& ctx, const Array& rows, Encoding encoding);
-/// WidenRows of GatherRows, in one pass where it can. The context is the CPU's.
-Array GatherWidened(StreamContext& ctx, const Array& table, const Array& index,
-                    Encoding encoding);
+/// WidenRows of GatherRows, in one pass.
+Array GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
+                    Encoding encoding, const RowCache& cache = {});
 
 }  // namespace graph::detail

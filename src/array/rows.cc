@@ -1,6 +1,5 @@
 #include "graph/rows.h"
 
-#include "array/cpu/gather.h"
 #include "array/encodings.h"
 #include "array/kernels.h"
 
@@ -32,11 +31,11 @@ Array NewWidened(StreamContext& ctx, const Array& table, int64_t rows,
 
 }  // namespace
 
-Array GatherRows(StreamContext& ctx, const Array& table, const Array& index,
+Array GatherRows(StreamContext& ctx, const Array& table, const RowIndex& index,
                  const RowCache& cache, Use use) {
-  InspectIndex(ctx, table, index);
+  InspectIndex(ctx, table, index.ids);
   Shape shape = table.shape();
-  shape.rows = index.rows();
+  shape.rows = index.ids.rows();
   Array out = NewArray(ctx, "gathered rows", shape, use);
   if (shape.bytes() > 0) {
     ArrayKernelsOf(ctx).Gather(ctx, table, index, out, cache);
@@ -51,13 +50,12 @@ Array WidenRows(StreamContext& ctx, const Array& rows, Encoding encoding) {
   return out;
 }
 
-Array GatherWidened(StreamContext& ctx, const Array& table, const Array& index,
-                    Encoding encoding) {
-  InspectIndex(ctx, table, index);
-  Array out = NewWidened(ctx, table, index.rows(), encoding);
-  if (!GatherWidenedOnCpu(table, index, encoding, out)) {
-    const Array rows = GatherRows(ctx, table, index, {}, Use::kScratch);
-    WidenOnCpu(encoding, rows.data(), View<float>(out));
+Array GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
+                    Encoding encoding, const RowCache& cache) {
+  InspectIndex(ctx, table, index.ids);
+  Array out = NewWidened(ctx, table, index.ids.rows(), encoding);
+  if (out.shape().bytes() > 0) {
+    ArrayKernelsOf(ctx).GatherWidened(ctx, table, index, encoding, out, cache);
   }
   return out;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <vector>
 
 #include "graph/allocator.h"
+#include "runtime/kernel_call.h"
 
 namespace graph::detail {
 
@@ -20,10 +20,8 @@ class Event {
 /// take a stream only queue their work, unless they say that they wait.
 class Backend : public Allocator {
  public:
-  using Kernel = std::function<void(int64_t begin, int64_t end)>;
-
   virtual int index() const = 0;
-  /// Whether kernels come from nvcc. Otherwise they go through Launch.
+  /// Whether kernels come from nvcc, rather than from the host's compiler.
   virtual bool is_cuda() const { return false; }
   virtual size_t FreeBytes() = 0;
   /// Locks host memory where it lies, for as long as the result lives. The
@@ -36,8 +34,12 @@ class Backend : public Allocator {
   virtual void Copy(Stream stream, void* to, const void* from,
                     size_t bytes) = 0;
   virtual void Fill(Stream stream, void* to, uint8_t byte, size_t bytes) = 0;
-  /// Covers [0, count) with calls of a kernel that the host compiler built.
-  virtual void Launch(Stream stream, int64_t count, Kernel kernel) = 0;
+  virtual void Launch(Stream stream, const KernelCall& call) = 0;
+  /// Prepares to launch the functions of `calls` as one. Null if it cannot.
+  virtual std::unique_ptr<KernelChain> Chain(
+      const std::vector<KernelCall>& /*calls*/) {
+    return nullptr;
+  }
 
   virtual std::shared_ptr<Event> Record(Stream stream) = 0;
   /// Holds back the later work of `stream` until `event` has passed.

@@ -26,8 +26,8 @@ class CpuBackend final : public Backend {
   void Fill(Stream, void* to, uint8_t byte, size_t bytes) override {
     if (bytes > 0) std::memset(to, byte, bytes);
   }
-  void Launch(Stream, int64_t count, Kernel kernel) override {
-    kernel(0, count);
+  void Launch(Stream, const KernelCall& call) override {
+    reinterpret_cast<KernelCall::OnHost>(call.function)(call.kernel.data(), 0, call.count);
   }
   std::shared_ptr<Event> Record(Stream) override { return nullptr; }
   void After(Stream, const Event&) override {}

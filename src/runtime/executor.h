@@ -1,7 +1,7 @@
-// The parallel algorithms are written against an executor: ForEach,
-// ExclusiveSum, SortPairs, and the atomics below. Its calls only queue work on
-// the context's stream. A kernel is a `[=] GRAPH_KERNEL(int64_t i)` lambda,
-// whose calls may run in any order and at once.
+// The parallel algorithms are written against an executor, and the atomics and
+// teams below it. Its calls only queue work on the context's stream. A kernel
+// is a `[=] GRAPH_KERNEL(int64_t i)` lambda or such a functor, which holds no
+// more than plain data. Its calls may run in any order and at once.
 //
 // CudaExecutor is in cuda/executor.cuh. HostExecutor, here, runs the same
 // kernels on the CPU and on the device that the tests simulate.
@@ -12,54 +12,72 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/atomics.h"
 #include "runtime/span.h"
 #include "runtime/stream_context.h"
+#include "runtime/team.h"
 
 namespace graph::detail {
 
-/// Replaces `*target` if it equals `expected`. Returns what it held before.
-GRAPH_HOST_DEVICE inline uint64_t AtomicCompareSwap(uint64_t* target,
-                                                    uint64_t expected,
-                                                    uint64_t desired) {
-#ifdef __CUDA_ARCH__
-  return atomicCAS(reinterpret_cast<unsigned long long*>(target), expected,
-                   desired);
-#else
-  __atomic_compare_exchange_n(target, &expected, desired, false,
-                              __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-  return expected;
-#endif
-}
-
-GRAPH_HOST_DEVICE inline void AtomicMin(uint64_t* target, uint64_t value) {
-#ifdef __CUDA_ARCH__
-  atomicMin(reinterpret_cast<unsigned long long*>(target), value);
-#else
-  uint64_t seen = __atomic_load_n(target, __ATOMIC_RELAXED);
-  while (value < seen) {
-    seen = std::min(AtomicCompareSwap(target, seen, value), seen);
+/// Running sums that one launch makes, without any block waiting for another:
+/// each tile of values sums its own, and the last to finish sums the tiles.
+struct PrefixSums {
+  static constexpr int kTileBits = 10;
+  static int64_t TilesFor(int64_t count) {
+    return (count + (1 << kTileBits) - 1) >> kTileBits;
   }
-#endif
-}
 
-GRAPH_HOST_DEVICE inline void AtomicIncrement(uint64_t* target) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(reinterpret_cast<unsigned long long*>(target), 1ULL);
-#else
-  __atomic_fetch_add(target, 1, __ATOMIC_RELAXED);
-#endif
-}
+  Span<int64_t> in_tile, before_tile;
+  /// Counts the tiles that have finished. It is zero between launches.
+  uint64_t* finished = nullptr;
+
+  /// The sum of the values before value `i`.
+  GRAPH_HOST_DEVICE int64_t operator[](int64_t i) const {
+    return before_tile[i >> kTileBits] + in_tile[i];
+  }
+};
 
 struct HostExecutor {
   template <typename Kernel>
   static void ForEach(StreamContext& ctx, const char* name, int64_t count,
                       Kernel kernel) {
+    static_assert(std::is_trivially_copy_constructible_v<Kernel>);
     if (count == 0) return;
-    ctx.backend().Launch(ctx.stream(), count,
-                         [kernel](int64_t begin, int64_t end) {
-                           for (int64_t i = begin; i < end; ++i) kernel(i);
-                         });
-    ctx.EndStage(name);
+    const KernelCall::OnHost run = [](const void* bytes, int64_t begin,
+                                      int64_t end) {
+      const Kernel own = *static_cast<const Kernel*>(bytes);
+      for (int64_t i = begin; i < end; ++i) own(i);
+    };
+    ctx.Launch({name, reinterpret_cast<void*>(run), count, kernel});
+  }
+
+  /// Has a Team call `kernel(i, team)` for each i.
+  template <typename Team, typename Kernel>
+  static void ForEachTeam(StreamContext& ctx, const char* name, int64_t count,
+                          Kernel kernel) {
+    ForEach(ctx, name, count, [=](int64_t i) { kernel(i, Team()); });
+  }
+
+  /// Fills `sums` from `value(i)`, which is called once for each of its items.
+  template <typename Value>
+  static void Scan(StreamContext& ctx, const char* name, PrefixSums sums,
+                   Value value) {
+    const int64_t tiles = sums.before_tile.size();
+    ForEach(ctx, name, tiles, [=](int64_t tile) {
+      const int64_t end =
+          std::min((tile + 1) << PrefixSums::kTileBits, sums.in_tile.size());
+      int64_t sum = 0;
+      for (int64_t i = tile << PrefixSums::kTileBits; i < end; ++i) {
+        sums.in_tile[i] = std::exchange(sum, sum + value(i));
+      }
+      sums.before_tile[tile] = sum;
+      const uint64_t done =
+          __atomic_add_fetch(sums.finished, 1, __ATOMIC_ACQ_REL);
+      if (static_cast<int64_t>(done) < tiles) return;
+      *sums.finished = 0;
+      sum = 0;
+      for (int64_t& total : sums.before_tile) sum += std::exchange(total, sum);
+    });
   }
 
   /// Replaces each value with the sum of those before it.

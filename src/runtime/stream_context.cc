@@ -53,21 +53,48 @@ std::shared_ptr<Buffer> StreamContext::Allocate(const char* name, size_t bytes,
 
 std::shared_ptr<Buffer> StreamContext::AllocateUnchecked(size_t bytes,
                                                          Use use) {
-  if (!device().is_cpu()) {
-    if (use == Use::kStaging) return staging_->Allocate(bytes);
-    if (use == Use::kScratch) return options_.pool->Allocate(bytes);
-    return Dispatch(bytes, Memory::kDevice, options_);
-  }
+  if (!device().is_cpu()) return AllocateForGpu(bytes, use);
   if (use == Use::kOutput && outputs_) return outputs_->Allocate(bytes);
-  if (bytes >= kLargeBuffer && use != Use::kLasting) {
+  if (bytes >= kLargeBuffer && use != Use::kLasting && use != Use::kState) {
     return options_.pool->Allocate(bytes);
   }
   return use == Use::kOutput ? Dispatch(bytes, Memory::kHost, options_)
                              : AllocateHost(bytes);
 }
 
+std::shared_ptr<Buffer> StreamContext::AllocateForGpu(size_t bytes, Use use) {
+  if (use == Use::kOutput || use == Use::kLasting) {
+    auto buffer = Dispatch(bytes, Memory::kDevice, options_);
+    if (in_batch_) deferred_.Hold(buffer);
+    return buffer;
+  }
+  const bool staging = use == Use::kStaging;
+  const auto from_pool = [&](size_t size) {
+    ++pool_requests_;
+    return (staging ? staging_ : options_.pool)->Allocate(size);
+  };
+  if (!in_batch_ || use == Use::kState) return from_pool(bytes);
+  return (staging ? staging_workspace_ : device_workspace_).Take(bytes, from_pool);
+}
+
+Stream StreamContext::stream() {
+  if (!deferred_.empty()) deferred_.LaunchEach(backend(), options_.stream);
+  return options_.stream;
+}
+
+void StreamContext::Launch(KernelCall call) {
+  const char* name = call.name;
+  if (in_batch_) {
+    deferred_.Add(std::move(call));
+  } else {
+    backend().Launch(stream(), call);
+  }
+  EndStage(name);
+}
+
 void StreamContext::Trim() {
   Wait();
+  device_workspace_ = staging_workspace_ = {};
   state_.reset();
   options_.pool->Clear();
 }
@@ -80,7 +107,7 @@ void StreamContext::Wait() {
   backend().Wait(stream());
   kept_.clear();
   for (const Timing& timing : timings_) {
-    *timing.total += backend().Seconds(*timing.start, *timing.end);
+    *timing.total += last_seconds_[timing.total] = backend().Seconds(*timing.start, *timing.end);
   }
   timings_.clear();
 }
@@ -92,12 +119,30 @@ void StreamContext::EndStage(std::string_view stage) {
   inspector_.Check(stage);
 }
 
+BatchScope::BatchScope(StreamContext& ctx, bool timed) : ctx_(ctx) {
+  if (IsChecked()) return;
+  ctx.in_batch_ = true;
+  ctx.timed_ = timed;
+  ctx.device_workspace_.Rewind();
+  ctx.staging_workspace_.Rewind();
+}
+
+BatchScope::~BatchScope() {
+  ctx_.in_batch_ = false;
+  ctx_.timed_ = true;
+  try {
+    ctx_.deferred_.LaunchEach(ctx_.backend(), ctx_.options_.stream);
+  } catch (const std::exception&) {
+    // Only a batch that has failed already leaves kernels to launch.
+  }
+}
+
 StageTimer::StageTimer(StreamContext& ctx, const char* name,
                        SecondsCounter& total)
     : ctx_(ctx),
       name_(name),
       total_(total),
-      start_event_(ctx.backend().Record(ctx.stream())),
+      start_event_(ctx.timed_ ? ctx.backend().Record(ctx.stream()) : nullptr),
       start_(std::chrono::steady_clock::now()) {
   PushProfilerRange(name);
 }
@@ -113,7 +158,7 @@ void StageTimer::Finish() {
     ctx_.timings_.push_back(
         {&total_, start_event_, ctx_.backend().Record(ctx_.stream())});
   } else {
-    total_ += SecondsSince(start_);
+    total_ += ctx_.timed_ ? SecondsSince(start_) : ctx_.last_seconds_[&total_];
   }
   ctx_.EndStage(name_);
 }

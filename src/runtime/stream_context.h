@@ -3,6 +3,7 @@
 #include <any>
 #include <atomic>
 #include <chrono>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "runtime/cancel.h"
 #include "runtime/checked.h"
 #include "runtime/pool.h"
+#include "runtime/workspace.h"
 
 namespace graph::detail {
 
@@ -19,6 +21,7 @@ enum class Use {
   kOutput,   ///< Goes to the user, with a batch.
   kScratch,  ///< Stays on this context.
   kStaging,  ///< Pinned host memory, for copies to and from this context's GPU.
+  kState,  ///< Stays on this context, from batch to batch.
   kLasting,  ///< Allocated once, so not worth pooling.
 };
 
@@ -46,12 +49,18 @@ class StreamContext {
 
   Device device() const { return options_.device; }
   Backend& backend() const { return options_.device.backend(); }
-  Stream stream() const { return options_.stream; }
+  /// For queueing work, which comes after the kernels that were put off.
+  Stream stream();
+  void Launch(KernelCall call);
+  /// Launches the kernels that were put off, as one if batches repeat them.
+  void LaunchDeferred() { deferred_.LaunchTogether(backend(), options_.stream); }
 
   /// `name` is a literal that checked mode reports.
   std::shared_ptr<Buffer> Allocate(const char* name, size_t bytes, Use use);
   /// Takes a CPU context's outputs from `pool`, whatever their size.
   void SetOutputPool(std::shared_ptr<Pool> pool) { outputs_ = std::move(pool); }
+  /// How often scratch or staging memory has come from a pool.
+  int64_t pool_requests() const { return pool_requests_; }
   /// Frees idle scratch and the state, as after running out of memory.
   void Trim();
 
@@ -78,6 +87,7 @@ class StreamContext {
   }
 
  private:
+  friend class BatchScope;
   friend class StageTimer;
   struct Timing {
     SecondsCounter* total;
@@ -85,6 +95,7 @@ class StreamContext {
   };
 
   std::shared_ptr<Buffer> AllocateUnchecked(size_t bytes, Use use);
+  std::shared_ptr<Buffer> AllocateForGpu(size_t bytes, Use use);
 
   StreamOptions options_;
   std::shared_ptr<Pool> outputs_, staging_;
@@ -93,6 +104,28 @@ class StreamContext {
   std::vector<Timing> timings_;
   const std::atomic<bool>* cancelled_ = nullptr;
   std::any state_;
+
+  bool in_batch_ = false, timed_ = true;
+  Workspace device_workspace_, staging_workspace_;
+  DeferredKernels deferred_;
+  int64_t pool_requests_ = 0;
+  std::map<const SecondsCounter*, double> last_seconds_;
+};
+
+/// One batch on a GPU. While it lives, scratch comes from a workspace, and
+/// kernels are put off until something else needs the stream. In checked mode
+/// it does nothing.
+class BatchScope {
+ public:
+  /// Timing a stage takes events, which would part its kernels from the next
+  /// stage's. Unless `timed`, each is taken to last as long as it last did.
+  BatchScope(StreamContext& ctx, bool timed);
+  BatchScope(const BatchScope&) = delete;
+  BatchScope& operator=(const BatchScope&) = delete;
+  ~BatchScope();
+
+ private:
+  StreamContext& ctx_;
 };
 
 /// Marks a stage for profilers, and adds its time to `total`: at once on the

@@ -33,10 +33,10 @@ class SimulatedGpu::GpuBuffer : public Buffer {
       : Buffer(data, request.bytes, Memory::kDevice),
         gpu_(gpu),
         stream_(request.stream) {
-    gpu_.Fill(stream_, data, kPoison, bytes());
+    gpu_.Poison(stream_, *this);
   }
   ~GpuBuffer() override {
-    gpu_.Fill(stream_, data(), kPoison, bytes());
+    gpu_.Poison(stream_, *this);
     gpu_.used_bytes -= bytes();
   }
   void ReleaseOn(Stream stream) override { stream_ = stream; }
@@ -98,23 +98,56 @@ void SimulatedGpu::Enqueue(Stream stream, std::function<void()> work) {
   queues_[stream].work.push_back(std::move(work));
 }
 
-void SimulatedGpu::Copy(Stream stream, void* to, const void* from,
-                        size_t bytes) {
-  if (bytes > 0) Enqueue(stream, [=] { std::memcpy(to, from, bytes); });
+void SimulatedGpu::Copy(Stream stream, void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  ++copies;
+  Enqueue(stream, [=] { std::memcpy(to, from, bytes); });
 }
 
 void SimulatedGpu::Fill(Stream stream, void* to, uint8_t byte, size_t bytes) {
+  filled_bytes += static_cast<int64_t>(bytes);
   if (bytes > 0) Enqueue(stream, [=] { std::memset(to, byte, bytes); });
 }
 
-void SimulatedGpu::Launch(Stream stream, int64_t count, Kernel kernel) {
-  ++launches;
-  Enqueue(stream, [this, count, kernel = std::move(kernel)] {
-    RunShuffled(count, kernel);
+void SimulatedGpu::Poison(Stream stream, const Buffer& buffer) {
+  Enqueue(stream, [to = buffer.data(), bytes = buffer.bytes()] {
+    std::memset(to, kPoison, bytes);
   });
 }
 
-void SimulatedGpu::RunShuffled(int64_t count, const Kernel& kernel) {
+void SimulatedGpu::Launch(Stream stream, const detail::KernelCall& call) {
+  ++launches;
+  Enqueue(stream, [this, call] { RunShuffled(call); });
+}
+
+// Like a CUDA graph, it takes new arguments but no other functions.
+class SimulatedGpu::Replayer : public detail::KernelChain {
+ public:
+  Replayer(SimulatedGpu& gpu, std::vector<detail::KernelCall> calls)
+      : gpu_(gpu), calls_(std::move(calls)) {}
+
+  void Replay(Stream stream, const std::vector<detail::KernelCall>& calls) override {
+    constexpr auto kFunction = &detail::KernelCall::function;
+    if (!std::ranges::equal(calls, calls_, {}, kFunction, kFunction)) {
+      throw std::logic_error("a chain was replayed with other kernels");
+    }
+    ++gpu_.replays;
+    gpu_.replayed_kernels += static_cast<int>(calls.size());
+    for (const detail::KernelCall& call : calls) gpu_.Launch(stream, call);
+  }
+
+ private:
+  SimulatedGpu& gpu_;
+  std::vector<detail::KernelCall> calls_;
+};
+
+std::unique_ptr<detail::KernelChain> SimulatedGpu::Chain(const std::vector<detail::KernelCall>& calls) {
+  return std::make_unique<Replayer>(*this, calls);
+}
+
+void SimulatedGpu::RunShuffled(const detail::KernelCall& launch) {
+  const int64_t count = launch.count;
+  const auto kernel = reinterpret_cast<detail::KernelCall::OnHost>(launch.function);
   constexpr int64_t kWorthAThread = 200;
   // A stride coprime to the count visits each call once.
   auto stride = static_cast<int64_t>(random_() % count) + 1;
@@ -123,7 +156,7 @@ void SimulatedGpu::RunShuffled(int64_t count, const Kernel& kernel) {
   const auto run = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       const int64_t call = (start + i * stride) % count;
-      kernel(call, call + 1);
+      kernel(launch.kernel.data(), call, call + 1);
     }
   };
   if (count < kWorthAThread) return run(0, count);
@@ -133,6 +166,7 @@ void SimulatedGpu::RunShuffled(int64_t count, const Kernel& kernel) {
 }
 
 std::shared_ptr<detail::Event> SimulatedGpu::Record(Stream stream) {
+  ++events;
   const std::lock_guard lock(mutex_);
   Queue& queue = queues_[stream];
   return std::make_shared<Mark>(&queue, queue.done + queue.work.size());
@@ -176,6 +210,7 @@ void SimulatedGpu::DrainUnlocked(Queue& queue) {
 
 void SimulatedGpu::Wait(Stream stream) {
   ++waits;
+  launches_at_wait = launches.load();
   const std::lock_guard lock(mutex_);
   DrainUnlocked(queues_[stream]);
 }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <random>
@@ -27,7 +28,8 @@ class SimulatedGpu final : public detail::Backend {
   Stream NewStream() override;
   void Copy(Stream stream, void* to, const void* from, size_t bytes) override;
   void Fill(Stream stream, void* to, uint8_t byte, size_t bytes) override;
-  void Launch(Stream stream, int64_t count, Kernel kernel) override;
+  void Launch(Stream stream, const detail::KernelCall& call) override;
+  std::unique_ptr<detail::KernelChain> Chain(const std::vector<detail::KernelCall>& calls) override;
   std::shared_ptr<detail::Event> Record(Stream stream) override;
   void After(Stream stream, const detail::Event& event) override;
   double Seconds(const detail::Event& start, const detail::Event& end) override;
@@ -37,6 +39,10 @@ class SimulatedGpu final : public detail::Backend {
   std::atomic<size_t> capacity;
   std::atomic<size_t> used_bytes = 0;
   std::atomic<int> waits = 0, device_waits = 0, launches = 0, pinnings = 0;
+  /// `launches` counts a replay's kernels too.
+  std::atomic<int> replays = 0, replayed_kernels = 0, events = 0, copies = 0;
+  std::atomic<int> launches_at_wait = 0;  ///< As they were at the last wait.
+  std::atomic<int64_t> filled_bytes = 0;  ///< The library's, not the poison.
   bool refuses_pinning = false;
   bool ignores_events = false;  ///< As if the waits for events were removed.
 
@@ -46,13 +52,15 @@ class SimulatedGpu final : public detail::Backend {
     uint64_t done = 0;
   };
   struct Mark;
+  class Replayer;
   class GpuBuffer;
   class PinnedBuffer;
 
   void Enqueue(Stream stream, std::function<void()> work);
   void Drain(Queue& queue, uint64_t until);
   void DrainUnlocked(Queue& queue);
-  void RunShuffled(int64_t count, const Kernel& kernel);
+  void RunShuffled(const detail::KernelCall& launch);
+  void Poison(Stream stream, const Buffer& buffer);
 
   std::recursive_mutex mutex_;
   std::map<Stream, Queue> queues_;

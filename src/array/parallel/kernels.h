@@ -136,11 +136,18 @@ class ParallelArrayKernels : public ArrayKernels {
     return out;
   }
 
-  void Gather(StreamContext& ctx, const Array& table, const Array& index,
+  void Gather(StreamContext& ctx, const Array& table, const RowIndex& index,
               const Array& out, const RowCache& cache) const override {
     DispatchUnit(table, out, [&](auto unit) {
       GatherUnits<Executor, decltype(unit)>(ctx, table, index, out, cache);
     });
+  }
+
+  void GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
+                     Encoding encoding, const Array& out, const RowCache& cache) const override {
+    const RowCalls calls(out.shape().cols);
+    Executor::ForEach(ctx, "gather", calls.For(out.rows()),
+        GatherWidenedCall{{table, cache}, UnitRows<float>(out), Ids(index.ids), index.count, calls, encoding});
   }
 
   void Widen(StreamContext& ctx, const Array& rows, Encoding encoding,

@@ -1,7 +1,10 @@
-// Parallel gather and scatter. Each call moves one unit: 16 bytes where the
-// addresses allow it, with neighbouring calls on neighbouring units.
+// Parallel gather and scatter. Up to 32 neighbouring calls share a row, and take
+// its units in turn: 16 bytes each, where the addresses allow it.
 #pragma once
 
+#include <bit>
+
+#include "array/encodings.h"
 #include "array/kernels.h"
 #include "runtime/executor.h"
 
@@ -46,41 +49,102 @@ void DispatchUnit(const Array& a, const Array& b, Function function) {
   function(uint8_t{});
 }
 
+/// Deals calls to rows by a shift, as a GPU divides 64-bit numbers slowly.
+class RowCalls {
+ public:
+  explicit RowCalls(int64_t width)
+      : shift_(std::bit_width(std::min<uint64_t>(width, Warp::kSize) - 1)) {}
+
+  int64_t For(int64_t rows) const { return rows << shift_; }
+  GRAPH_HOST_DEVICE int64_t per_row() const { return 1 << shift_; }
+  GRAPH_HOST_DEVICE int64_t RowOf(int64_t call) const { return call >> shift_; }
+  GRAPH_HOST_DEVICE int64_t PlaceOf(int64_t call) const {
+    return call & (per_row() - 1);
+  }
+
+ private:
+  int shift_;
+};
+
+/// A table's rows, read from its cache where that has them.
+template <typename Unit>
+class CachedRows {
+ public:
+  CachedRows(const Array& table, const RowCache& cache)
+      : table_(table),
+        cached_(cache.rows),
+        slots_(View<const int32_t>(cache.slots)),
+        hits_(View<uint64_t>(cache.hits)) {}
+
+  /// Of the calls that share a row, one `counts` the hit.
+  GRAPH_HOST_DEVICE Span<Unit> Read(int64_t row, bool counts) const {
+    const int64_t slot = slots_.empty() ? -1 : slots_[row];
+    if (slot < 0) return table_[row];
+    if (counts) AtomicIncrement(&hits_[slot & (RowCache::kCounters - 1)]);
+    return cached_[slot];
+  }
+
+ private:
+  UnitRows<Unit> table_, cached_;
+  Span<const int32_t> slots_;
+  Span<uint64_t> hits_;
+};
+
 // A GPU reads host memory in aligned lines of 128 bytes, one request for each
-// line that a warp touches. For a table in host memory each row therefore gets
-// a whole number of lines' worth of calls, shifted so that they start on a line
-// boundary. The calls that fall outside the row do nothing.
+// line that a warp touches. For a table in host memory, a row's calls are
+// therefore shifted to start on a line.
+template <typename Unit>
+struct GatherCall {
+  CachedRows<Unit> from;
+  UnitRows<Unit> to;
+  Ids ids;
+  const int64_t* count;
+  RowCalls calls;
+  uintptr_t line_mask;
+
+  GRAPH_KERNEL void operator()(int64_t call) const {
+    const int64_t i = calls.RowOf(call);
+    if (count != nullptr && i >= *count) return;
+    int64_t unit = calls.PlaceOf(call);
+    const Span<Unit> source = from.Read(ids[i], unit == 0);
+    unit -= (reinterpret_cast<uintptr_t>(source.data()) & line_mask) / sizeof(Unit);
+    for (; unit < source.size(); unit += calls.per_row()) {
+      if (unit >= 0) to[i][unit] = source[unit];
+    }
+  }
+};
+
 template <typename Executor, typename Unit>
-void GatherUnits(StreamContext& ctx, const Array& table, const Array& index,
+void GatherUnits(StreamContext& ctx, const Array& table, const RowIndex& index,
                  const Array& out, const RowCache& cache) {
   constexpr int64_t kLine = 128;
-  constexpr int64_t kLineUnits = kLine / sizeof(Unit);
-  const UnitRows<Unit> from(table), to(out), cached(cache.rows);
-  const Ids ids(index);
-  const auto slots = View<const int32_t>(cache.slots);
-  const auto hits = View<uint64_t>(cache.hits);
-  const bool by_line =
-      table.buffer()->memory() == Memory::kPinned && to.width() >= kLineUnits;
-  const int64_t calls =
-      by_line ? (to.width() + 2 * kLineUnits - 2) / kLineUnits * kLineUnits
-              : to.width();
-  Executor::ForEach(
-      ctx, "gather", ids.size() * calls, [=] GRAPH_KERNEL(int64_t call) {
-        const int64_t i = call / calls;
-        int64_t unit = call - i * calls;
-        const int64_t row = ids[i];
-        const int64_t slot = slots.empty() ? -1 : slots[row];
-        if (slot >= 0 && unit == 0) {
-          AtomicIncrement(&hits[i % RowCache::kCounters]);
-        }
-        const Span<Unit> source = slot >= 0 ? cached[slot] : from[row];
-        if (by_line) {
-          unit -=
-              reinterpret_cast<uintptr_t>(source.data()) % kLine / sizeof(Unit);
-        }
-        if (unit >= 0 && unit < source.size()) to[i][unit] = source[unit];
-      });
+  const UnitRows<Unit> to(out);
+  const bool by_line = table.buffer()->memory() == Memory::kPinned &&
+                       out.shape().row_bytes() >= kLine;
+  const RowCalls calls(by_line ? Warp::kSize : to.width());
+  Executor::ForEach(ctx, "gather", calls.For(out.rows()),
+                    GatherCall<Unit>{{table, cache}, to, Ids(index.ids), index.count, calls,
+                                     by_line ? uintptr_t{kLine - 1} : 0});
 }
+
+struct GatherWidenedCall {
+  CachedRows<uint8_t> from;
+  UnitRows<float> to;
+  Ids ids;
+  const int64_t* count;
+  RowCalls calls;
+  Encoding encoding;
+
+  GRAPH_KERNEL void operator()(int64_t call) const {
+    const int64_t i = calls.RowOf(call);
+    if (count != nullptr && i >= *count) return;
+    int64_t at = calls.PlaceOf(call);
+    const uint8_t* numbers = from.Read(ids[i], at == 0).data();
+    for (; at < to.width(); at += calls.per_row()) {
+      to[i][at] = Decode(encoding, numbers, at);
+    }
+  }
+};
 
 // After a stable sort by target, the last of each run is the row that wins.
 template <typename Executor, typename Unit>
@@ -97,12 +161,13 @@ void ScatterUnits(StreamContext& ctx, const Array& table, const Array& index,
   });
   Executor::SortPairs(ctx, targets, sources, table.rows());
   const UnitRows<Unit> from(rows), to(table);
-  Executor::ForEach(
-      ctx, "scatter", ids.size() * to.width(), [=] GRAPH_KERNEL(int64_t call) {
-        const int64_t i = call / to.width();
-        const int64_t unit = call - i * to.width();
+  const RowCalls calls(to.width());
+  Executor::ForEach(ctx, "scatter", calls.For(ids.size()), [=] GRAPH_KERNEL(int64_t call) {
+        const int64_t i = calls.RowOf(call);
         if (i + 1 < targets.size() && targets[i + 1] == targets[i]) return;
-        to[targets[i]][unit] = from[sources[i]][unit];
+        for (int64_t unit = calls.PlaceOf(call); unit < to.width(); unit += calls.per_row()) {
+          to[targets[i]][unit] = from[sources[i]][unit];
+        }
       });
 }
 

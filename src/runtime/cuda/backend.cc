@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 
+#include "runtime/cuda/launch.h"
 #include "runtime/cuda/status.h"
 #include "runtime/fork.h"
 
@@ -152,8 +153,12 @@ class CudaGpu final : public Backend {
               "cudaMemsetAsync");
   }
 
-  void Launch(Stream, int64_t, Kernel) override {
-    Fail<std::logic_error>("a host kernel was launched on a CUDA device");
+  void Launch(Stream stream, const KernelCall& call) override {
+    LaunchOnCuda(index_, stream, call);
+  }
+
+  std::unique_ptr<KernelChain> Chain(const std::vector<KernelCall>& calls) override {
+    return ChainOnCuda(index_, calls);
   }
 
   std::shared_ptr<Event> Record(Stream stream) override {
