@@ -27,6 +27,13 @@ enum class Placement {
 /// those that a few trial batches reach most often.
 enum class CacheFill { kDegree, kPresample };
 
+/// How a node table is reduced over the edges of the outermost layer.
+struct Aggregation {
+  Reduction reduction = Reduction::kMean;
+  /// How the table's bytes stand for numbers, if they are not floats.
+  std::optional<Encoding> encoding = {};
+};
+
 /// A table with a row for each node, or edge, of one type. It is on the CPU or
 /// on the loader's GPU, and is shared, not copied.
 struct Feature {
@@ -38,6 +45,9 @@ struct Feature {
   uint64_t version = 0;
   /// Reads the table's bytes as such numbers, and delivers them as kFloat32.
   std::optional<Encoding> widen = {};
+  /// Fills Batch::aggregated. If any feature has this, the subgraph lacks its
+  /// last hop. It needs a kDirectional sampler with a hop.
+  std::optional<Aggregation> aggregate = {};
 };
 
 struct LoaderOptions {
@@ -58,6 +68,12 @@ struct LoaderOptions {
   CacheFill cache_fill = CacheFill::kDegree;
   /// False leaves Subgraph::Edges::ids absent, but for types with a feature.
   bool edge_ids = true;
+  /// kCsc needs a kDirectional sampler, and no padding.
+  EdgeLayout layout = EdgeLayout::kCoo;
+  /// Pads each hop's nodes and edges, so that the sizes of batches repeat. The
+  /// padding has the id 0, and its edges join only padding. It needs a
+  /// kDirectional sampler.
+  bool pad = false;
 };
 
 /// Its arrays are on the loader's device and belong to the receiver.
@@ -70,6 +86,9 @@ struct Batch {
   std::vector<Array> label_index;
   /// For each feature: the rows of the subgraph's nodes, or edges.
   std::vector<Array> features;
+  /// For each feature that is aggregated, and each edge type whose neighbours
+  /// it is of: kFloat32 rows for the nodes that those edges lead to.
+  std::vector<std::vector<Array>> aggregated = {};
 };
 
 /// The batches first, first + step, and so on, of one epoch.
@@ -155,6 +174,9 @@ class Loader {
   /// theirs. Copies of unchanged arrays stay on the GPU. If it throws, call it
   /// again before anything else.
   void Update(const Sampler& sampler, const std::vector<Feature>& features);
+
+  /// Changes LoaderOptions::layout for every batch not yet begun.
+  void SetLayout(EdgeLayout layout);
 
   Placements placements() const;
   LoaderStats stats() const;

@@ -8,9 +8,11 @@
 #include "graph/graph.h"
 
 namespace graph {
+class Sampler;
 namespace detail {
 struct Plan;
-}
+Sampler SamplerOf(Plan plan);
+}  // namespace detail
 
 /// The fan-out that takes every neighbour.
 inline constexpr int64_t kAllNeighbors = -1;
@@ -92,6 +94,12 @@ struct BatchKey {
   int64_t index = 0;
 };
 
+/// How a subgraph holds its edges, which are the same either way.
+enum class EdgeLayout {
+  kCoo,  ///< In Subgraph::Edges::index.
+  kCsc,  ///< In `indptr` and `indices`. Only for kDirectional.
+};
+
 /// What was sampled. Its arrays are kInt64, and a position in `ids` is a local
 /// id. Block h has the edges of hop h; its destinations are the nodes found
 /// before that hop, and its sources those found up to its end.
@@ -100,11 +108,18 @@ struct Subgraph {
     Array ids;    ///< The seeds, then new nodes in order of first appearance.
     Array roots;  ///< If disjoint: each node's seed, counted over all types.
     std::vector<int64_t> per_hop;  ///< The seeds, then each hop's new nodes.
+    Array mask = {};               ///< If padded: kUInt8, and zero for padding.
   };
   struct Edges {
     Array index;  ///< Two rows of local ids: sources and destinations.
     Array ids;
     std::vector<int64_t> per_hop;  ///< Empty unless kDirectional.
+    /// In kCsc: the local id of each edge's neighbour, and where the edges of
+    /// each expanded node start. Each block has an indptr of its own, counted
+    /// from its first edge. Otherwise the hops, if there are any, share one.
+    Array indices = {};
+    std::vector<Array> indptr = {};
+    Array mask = {};  ///< If padded: kUInt8, and zero for padding.
   };
 
   std::vector<Nodes> nodes;  ///< For each node type.
@@ -136,6 +151,7 @@ class Sampler {
   const std::shared_ptr<const detail::Plan>& plan() const { return host_; }
 
  private:
+  friend Sampler detail::SamplerOf(detail::Plan);
   explicit Sampler(detail::Plan plan);
 
   std::shared_ptr<const detail::Plan> host_, placed_;

@@ -20,7 +20,8 @@ struct RowCache {
 /// The rows to gather. If there is a `count`, it is in a GPU's memory, and only
 /// so many of `ids` are read, and of the result's rows written.
 struct RowIndex {
-  RowIndex(Array ids, const int64_t* count = nullptr) : ids(std::move(ids)), count(count) {}
+  RowIndex(Array ids, const int64_t* count = nullptr)
+      : ids(std::move(ids)), count(count) {}
 
   Array ids;
   const int64_t* count;
@@ -51,10 +52,12 @@ class ArrayKernels {
                           const Array& cols) const = 0;
 
   /// Fills contiguous `out`. Only a GPU's kernels use `cache`.
-  virtual void Gather(StreamContext& ctx, const Array& table, const RowIndex& index,
-                      const Array& out, const RowCache& cache) const = 0;
-  virtual void GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
-                      Encoding encoding, const Array& out, const RowCache& cache) const = 0;
+  virtual void Gather(StreamContext& ctx, const Array& table,
+                      const RowIndex& index, const Array& out,
+                      const RowCache& cache) const = 0;
+  virtual void GatherWidened(StreamContext& ctx, const Array& table,
+                             const RowIndex& index, Encoding encoding,
+                             const Array& out, const RowCache& cache) const = 0;
   /// Sets `out` to the values of the numbers in contiguous `rows`.
   virtual void Widen(StreamContext& ctx, const Array& rows, Encoding encoding,
                      Span<float> out) const = 0;
@@ -92,7 +95,8 @@ Array GatherRows(StreamContext& ctx, const Array& table, const RowIndex& index,
 /// Contiguous rows of numbers as rows of kFloat32.
 Array WidenRows(StreamContext& ctx, const Array& rows, Encoding encoding);
 /// WidenRows of GatherRows, in one pass.
-Array GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
-                    Encoding encoding, const RowCache& cache = {});
+Array GatherWidened(StreamContext& ctx, const Array& table,
+                    const RowIndex& index, Encoding encoding,
+                    const RowCache& cache = {});
 
 }  // namespace graph::detail

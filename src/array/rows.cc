@@ -50,8 +50,9 @@ Array WidenRows(StreamContext& ctx, const Array& rows, Encoding encoding) {
   return out;
 }
 
-Array GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
-                    Encoding encoding, const RowCache& cache) {
+Array GatherWidened(StreamContext& ctx, const Array& table,
+                    const RowIndex& index, Encoding encoding,
+                    const RowCache& cache) {
   InspectIndex(ctx, table, index.ids);
   Array out = NewWidened(ctx, table, index.ids.rows(), encoding);
   if (out.shape().bytes() > 0) {

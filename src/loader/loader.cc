@@ -24,9 +24,9 @@ class Epoch::Impl {
                     const int64_t index = order_.IndexOf(nth);
                     const std::vector<int64_t> positions =
                         order_.Positions(index);
-                    return workers_[worker]->Build(*inputs_, state_->source(),
-                                                   detail::SpanOf(positions),
-                                                   state_->KeyOf(epoch, index));
+                    return workers_[worker]->Build(
+                        *inputs_, state_->source(), detail::SpanOf(positions),
+                        state_->KeyOf(epoch, index), state_->layout());
                   }) {}
 
   // The threads, and whoever held our mutexes, exist only in the parent.
@@ -140,6 +140,8 @@ void Loader::Update(const Sampler& sampler,
                     const std::vector<Feature>& features) {
   state_->Update(sampler, features);
 }
+
+void Loader::SetLayout(EdgeLayout layout) { state_->SetLayout(layout); }
 
 Placements Loader::placements() const {
   const auto inputs = state_->inputs();

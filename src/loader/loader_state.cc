@@ -1,6 +1,8 @@
 #include "loader/loader_state.h"
 
+#include "loader/outputs.h"
 #include "runtime/fork.h"
+#include "sampling/driver.h"
 
 namespace graph::detail {
 namespace {
@@ -69,6 +71,7 @@ LoaderState::Lease::~Lease() {
 LoaderState::LoaderState(SeedSource seeds, LoaderOptions options)
     : seeds_(std::move(seeds)),
       options_(Checked(std::move(options))),
+      layout_(options_.layout),
       pools_{MakePool(Memory::kHost, {}),
              MakePool(Memory::kPinned,
                       {options_.device, nullptr, options_.allocator})},
@@ -94,6 +97,8 @@ void LoaderState::Update(const Sampler& sampler,
   CheckSameShape(source().graph(), sampler.plan()->graph);
   auto inputs =
       std::make_shared<PlacedInputs>(MakeInputs(sampler, features, options_));
+  CheckOutput(*inputs, layout_, options_.pad);
+  if (options_.pad) inputs->ladder = LadderFor(*inputs);
   if (!options_.device.is_cpu()) {
     // Stale copies go before their successors come, so both need not fit.
     const auto kept = Placer::Reusable(options_.device, *inputs);
@@ -107,17 +112,52 @@ void LoaderState::Update(const Sampler& sampler,
   Publish(std::move(inputs));
 }
 
+void LoaderState::SetLayout(EdgeLayout layout) {
+  CheckOutput(*inputs(), layout, options_.pad);
+  layout_ = layout;
+}
+
+Subgraph LoaderState::SampleTrial(const Plan& plan,
+                                  const std::vector<int64_t>& positions,
+                                  int64_t index, Output output) const {
+  const BatchKey key = KeyOf(kTrialEpoch, index);
+  StreamContext ctx;
+  return Sample(ctx, plan, plan,
+                source().Draw(plan, SpanOf(positions), key).seeds, key, output)
+      .subgraph;
+}
+
 CacheBuilder::Trial LoaderState::Trials(const PlacedInputs& inputs) const {
   if (options_.cache_fill != CacheFill::kPresample) return nullptr;
   return [this, plan = inputs.host](int64_t index) -> std::optional<Subgraph> {
     const EpochOrder order = Order({kTrialEpoch});
     if (index >= order.num_batches()) return std::nullopt;
-    const BatchKey key = KeyOf(kTrialEpoch, index);
-    const std::vector<int64_t> positions = order.Positions(index);
-    StreamContext ctx;
-    return Sample(ctx, *plan, *plan,
-                  source().Draw(*plan, SpanOf(positions), key).seeds, key);
+    return SampleTrial(*plan, order.Positions(index), index);
   };
+}
+
+// The trials are whole batches, spread over the epoch in case it is in order.
+std::shared_ptr<const SizeLadder> LoaderState::LadderFor(
+    const PlacedInputs& inputs) {
+  constexpr int64_t kCount = 8;
+  const Output output = OutputOf(inputs, EdgeLayout::kCoo);
+  if (padding_.plan.lock() == inputs.host &&
+      padding_.outermost == output.outermost) {
+    return padding_.ladder;
+  }
+  const EpochOrder order = Order({kTrialEpoch});
+  const int64_t whole =
+      source().Size(options_.batch_size) / options_.batch_size;
+  std::vector<Subgraph> trials;
+  for (int64_t nth = 0; nth < kCount; ++nth) {
+    const std::vector<int64_t> positions =
+        order.num_batches() > 0 ? order.Positions(nth * whole / kCount)
+                                : std::vector<int64_t>();
+    trials.push_back(SampleTrial(*inputs.host, positions, nth, output));
+  }
+  padding_ = {inputs.host, output.outermost,
+              std::make_shared<SizeLadder>(inputs.host->graph, trials)};
+  return padding_.ladder;
 }
 
 Batch LoaderState::BuildNow(const Source& source,
@@ -127,7 +167,7 @@ Batch LoaderState::BuildNow(const Source& source,
   const std::shared_ptr<const PlacedInputs> current = inputs();
   CheckSameShape(source.graph(), current->host->graph);
   const Lease worker(*this, options_.device.backend().Record(stream).get());
-  Batch batch = worker->Build(*current, source, SpanOf(positions), key)
+  Batch batch = worker->Build(*current, source, SpanOf(positions), key, layout_)
                     .HandOver(options_.device, stream);
   counters_.wait += SecondsSince(start);
   return batch;

@@ -44,6 +44,9 @@ class LoaderState {
   std::shared_ptr<const PlacedInputs> inputs() const;
   void Update(const Sampler& sampler, const std::vector<Feature>& features);
 
+  EdgeLayout layout() const { return layout_; }
+  void SetLayout(EdgeLayout layout);
+
   /// Builds one batch on the caller's thread.
   Batch BuildNow(const Source& source, const std::vector<int64_t>& positions,
                  BatchKey key, Stream stream);
@@ -51,10 +54,20 @@ class LoaderState {
 
  private:
   void Publish(std::shared_ptr<const PlacedInputs> inputs);
+  Subgraph SampleTrial(const Plan& plan, const std::vector<int64_t>& positions,
+                       int64_t index, Output output = {}) const;
   CacheBuilder::Trial Trials(const PlacedInputs& inputs) const;
+  std::shared_ptr<const SizeLadder> LadderFor(const PlacedInputs& inputs);
 
   const SeedSource seeds_;
   const LoaderOptions options_;
+  std::atomic<EdgeLayout> layout_;
+  // The last ladder, which stands while its sampler and its hops do.
+  struct {
+    std::weak_ptr<const Plan> plan;
+    bool outermost = false;
+    std::shared_ptr<const SizeLadder> ladder;
+  } padding_;
   Counters counters_;
   SharedPools pools_;
   Placer placer_;

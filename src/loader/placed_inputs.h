@@ -4,7 +4,7 @@
 
 #include "array/kernels.h"
 #include "graph/loader.h"
-#include "sampling/plan.h"
+#include "sampling/padding.h"
 
 namespace graph::detail {
 
@@ -24,6 +24,8 @@ struct PlacedInputs {
   /// The edge types whose ids nobody reads. `placed` may give positions for
   /// them.
   std::vector<int> without_ids = {};
+  /// The sizes to pad to, if any.
+  std::shared_ptr<const SizeLadder> ladder = nullptr;
 };
 
 /// Checks the features, and leaves everything on the host.

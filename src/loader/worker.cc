@@ -2,34 +2,51 @@
 
 #include <utility>
 
+#include "loader/outputs.h"
+#include "sampling/driver.h"
+
 namespace graph::detail {
 namespace {
 
 template <typename Visit>
-void ForEachArray(Batch& batch, Visit visit) {
-  const auto if_present = [&](Array& array) {
-    if (array) visit(array);
+void ForEachArray(Batch& batch, Subgraph& subgraph, Visit visit) {
+  const auto each = [&](auto&... arrays) {
+    ((arrays ? visit(arrays) : void()), ...);
   };
-  for (Subgraph::Nodes& nodes : batch.subgraph.nodes) {
-    if_present(nodes.ids);
-    if_present(nodes.roots);
+  const auto each_in = [&](std::vector<Array>& list) {
+    for (Array& array : list) each(array);
+  };
+  for (Subgraph::Nodes& nodes : subgraph.nodes)
+    each(nodes.ids, nodes.roots, nodes.mask);
+  for (Subgraph::Edges& edges : subgraph.edges) {
+    each(edges.index, edges.ids, edges.indices, edges.mask);
+    each_in(edges.indptr);
   }
-  for (Subgraph::Edges& edges : batch.subgraph.edges) {
-    if_present(edges.index);
-    if_present(edges.ids);
-  }
-  if_present(batch.subgraph.walks);
-  for (auto* list : {&batch.input_ids, &batch.label_index, &batch.features}) {
-    for (Array& array : *list) if_present(array);
+  each(subgraph.walks);
+  each_in(batch.input_ids);
+  each_in(batch.label_index);
+  each_in(batch.features);
+  for (std::vector<Array>& by_type : batch.aggregated) each_in(by_type);
+}
+
+RowIndex RowsOf(const Feature& feature, const Sampled& sampled) {
+  return feature.on_edges ? sampled.EdgeRows(feature.type)
+                          : sampled.NodeRows(feature.type);
+}
+
+void DropUnreadIds(StreamContext& ctx, const PlacedInputs& inputs,
+                   Subgraph& subgraph) {
+  for (const int type : inputs.without_ids) {
+    ctx.Keep(std::exchange(subgraph.edges[type].ids, {}).buffer());
   }
 }
 
 }  // namespace
 
 Batch Built::HandOver(Device device, Stream stream) && {
-  if (ready) {
-    device.backend().After(stream, *ready);
-    ForEachArray(batch,
+  if (ready) device.backend().After(stream, *ready);
+  if (!device.is_cpu()) {
+    ForEachArray(batch, batch.subgraph,
                  [&](Array& array) { array.buffer()->ReleaseOn(stream); });
   }
   return std::move(batch);
@@ -61,95 +78,147 @@ void Worker::CancelOn(const std::atomic<bool>* flag) {
 }
 
 Built Worker::Build(const PlacedInputs& inputs, const Source& source,
-                    Span<const int64_t> positions, BatchKey key) {
-  try {
-    return BuildOrThrow(inputs, source, positions, key);
-  } catch (const std::bad_alloc&) {
-    // What the failed batch grew would otherwise starve the next one.
-    host_.Trim();
-    if (gpu_) gpu_->Trim();
-    throw;
-  }
-}
-
-Built Worker::BuildOrThrow(const PlacedInputs& inputs, const Source& source,
-                           Span<const int64_t> positions, BatchKey key) {
-  Built built;
-  Batch& batch = built.batch;
+                    Span<const int64_t> positions, BatchKey key,
+                    EdgeLayout layout) try {
+  Draft draft{inputs, key, OutputOf(inputs, layout)};
+  Batch& batch = draft.built.batch;
   batch.index = key.index;
   batch.features.resize(inputs.features.size());
+  if (draft.output.outermost) batch.aggregated.resize(inputs.features.size());
 
-  StageTimer seeds(host_, "seeds", counters_.seeds);
+  StageTimer timer(host_, "seeds", counters_.seeds);
   Drawn drawn = source.Draw(*inputs.host, positions, key);
+  draft.seeds = std::move(drawn.seeds);
   batch.input_ids = std::move(drawn.input_ids);
   batch.label_index = std::move(drawn.label_index);
-  seeds.Finish();
+  timer.Finish();
 
-  const bool on_host = inputs.topology == Placement::kHost;
-  StreamContext& sampling = on_host ? host_ : stream_context();
-  StageTimer sample(sampling, "sample", counters_.sample);
-  batch.subgraph =
-      Sample(sampling, *inputs.host, inputs.placed, drawn.seeds, key);
-  for (const int type : inputs.without_ids) {
-    sampling.Keep(std::exchange(batch.subgraph.edges[type].ids, {}).buffer());
+  if (inputs.topology == Placement::kHost) {
+    SampleOnHost(draft);
+  } else {
+    SampleOnGpu(draft);
   }
-  sample.Finish();
-
-  if (on_host) Gather(host_, inputs, batch);
-  if (gpu_) {
-    // Frees the pinned buffers of the batch before, and so bounds them.
-    if (on_host) gpu_->Wait();
-    Transfer(batch);
-    Gather(*gpu_, inputs, batch);
-    WidenOnGpu(inputs, batch);
-    built.ready = gpu_->backend().Record(gpu_->stream());
-  }
-  ++counters_.batches;
-  return built;
+  Finish(draft);
+  return std::move(draft.built);
+} catch (const std::bad_alloc&) {
+  // What the failed batch grew would otherwise starve the next one.
+  host_.Trim();
+  if (gpu_) gpu_->Trim();
+  throw;
 }
 
-void Worker::Gather(StreamContext& ctx, const PlacedInputs& inputs,
-                    Batch& batch) {
+void Worker::SampleOnHost(Draft& draft) {
+  RunSampler(host_, draft);
+  DropUnreadIds(host_, draft.inputs, draft.sampled.subgraph);
+  Gather(host_, draft);
+  if (!gpu_) return;
+  gpu_->Wait();  // Frees the pinned buffers of the batch before, and so bounds
+                 // them.
+  Transfer(draft);
+  Gather(*gpu_, draft);
+  draft.built.ready = gpu_->backend().Record(gpu_->stream());
+}
+
+void Worker::SampleOnGpu(Draft& draft) {
+  constexpr int64_t kTimedEvery = 16;
+  StreamContext& ctx = stream_context();
+  // The first batch is cold, so the second is timed too.
+  const int64_t nth = gpu_batches_++;
+  const BatchScope scope(ctx, nth == 0 || nth % kTimedEvery == 1);
+  Transfer(draft);
+  RunSampler(ctx, draft);
+  Gather(ctx, draft);
+  if (draft.sampled.settled()) {
+    draft.built.ready = ctx.backend().Record(ctx.stream());
+  } else {
+    ctx.LaunchDeferred();
+    draft.sampled.Settle();
+  }
+  DropUnreadIds(ctx, draft.inputs, draft.sampled.subgraph);
+}
+
+void Worker::RunSampler(StreamContext& ctx, Draft& draft) {
+  const PlacedInputs& inputs = draft.inputs;
+  StageTimer timer(ctx, "sample", counters_.sample);
+  draft.sampled = Sample(ctx, *inputs.host, inputs.placed, draft.seeds,
+                         draft.key, draft.output);
+  if (inputs.ladder) {
+    DriverOf(ctx).Pad(ctx, inputs.placed,
+                      inputs.ladder->Fit(draft.sampled.subgraph),
+                      draft.sampled);
+  }
+  timer.Finish();
+}
+
+void Worker::Gather(StreamContext& ctx, Draft& draft) {
+  const PlacedInputs& inputs = draft.inputs;
   if (inputs.features.empty()) return;
+  Batch& batch = draft.built.batch;
+  // Rows from the host are widened last of all, so that they cross narrow.
+  const bool widens = &ctx == &stream_context();
   StageTimer timer(ctx, "gather", counters_.gather);
   for (size_t i = 0; i < inputs.features.size(); ++i) {
-    const PlacedFeature& feature = inputs.features[i];
-    if (feature.table.device() != ctx.device()) continue;
-    const int type = feature.given.type;
-    const Array& ids = feature.given.on_edges ? batch.subgraph.edges[type].ids
-                                              : batch.subgraph.nodes[type].ids;
-    batch.features[i] =
-        feature.given.widen && !gpu_
-            ? GatherWidened(ctx, feature.table, ids, *feature.given.widen)
-            : GatherRows(ctx, feature.table, ids, feature.cache);
-    if (feature.cache.rows) counters_.cache_lookups += ids.rows();
-    if (feature.placement == Placement::kPinned) {
-      counters_.bytes_moved += batch.features[i].shape().bytes();
+    const Feature& given = inputs.features[i].given;
+    const Array& table = inputs.features[i].table;
+    const RowCache& cache = inputs.features[i].cache;
+    Array& rows = batch.features[i];
+    if (table.device() != ctx.device()) {
+      if (given.widen && widens) rows = WidenRows(ctx, rows, *given.widen);
+      continue;
+    }
+    const RowIndex index = RowsOf(given, draft.sampled);
+    rows = given.widen && widens
+               ? GatherWidened(ctx, table, index, *given.widen, cache)
+               : GatherRows(ctx, table, index, cache);
+    if (!given.aggregate) continue;
+    batch.aggregated[i].resize(inputs.placed.num_edge_types());
+    for (int type = 0; type < inputs.placed.num_edge_types(); ++type) {
+      if (inputs.placed.edges[type].neighbor_type != given.type) continue;
+      Segments& segments = draft.sampled.outermost[type];
+      segments.indptr = Upload(ctx, "indptr", segments.indptr, Use::kScratch);
+      segments.index =
+          Upload(ctx, "outermost sources", segments.index, Use::kScratch);
+      batch.aggregated[i][type] =
+          ReduceRows(ctx, table, given.aggregate->encoding, segments,
+                     given.aggregate->reduction, cache);
     }
   }
   timer.Finish();
 }
 
-// Last of all, so that only narrow rows cross to the GPU.
-void Worker::WidenOnGpu(const PlacedInputs& inputs, Batch& batch) {
-  for (size_t i = 0; i < inputs.features.size(); ++i) {
-    const std::optional<Encoding> encoding = inputs.features[i].given.widen;
-    if (!encoding) continue;
-    StageTimer timer(stream_context(), "gather", counters_.gather);
-    batch.features[i] =
-        WidenRows(stream_context(), batch.features[i], *encoding);
-    timer.Finish();
-  }
-}
-
-void Worker::Transfer(Batch& batch) {
+void Worker::Transfer(Draft& draft) {
   StageTimer timer(stream_context(), "transfer", counters_.transfer);
-  ForEachArray(batch, [&](Array& array) {
-    if (!array.device().is_cpu()) return;
+  ForEachArray(draft.built.batch, draft.sampled.subgraph, [&](Array& array) {
     counters_.bytes_moved += array.shape().bytes();
     array = Upload(stream_context(), "batch", array);
   });
   timer.Finish();
+}
+
+// Cuts the rows that were sized to bounds, and counts those that were read.
+void Worker::Finish(Draft& draft) {
+  Batch& batch = draft.built.batch;
+  const Sampled& sampled = draft.sampled;
+  for (size_t i = 0; i < batch.features.size(); ++i) {
+    const PlacedFeature& feature = draft.inputs.features[i];
+    int64_t read = RowsOf(feature.given, sampled).ids.rows();
+    batch.features[i] = batch.features[i].Slice(0, read);
+    for (size_t type = 0;
+         feature.given.aggregate && type < sampled.outermost.size(); ++type) {
+      Array& rows = batch.aggregated[i][type];
+      if (!rows) continue;
+      rows = rows.Slice(
+          0, sampled.NodeRows(draft.inputs.placed.edges[type].row_type)
+                 .ids.rows());
+      read += sampled.outermost_sizes[type];
+    }
+    if (feature.cache.rows) counters_.cache_lookups += read;
+    if (feature.placement == Placement::kPinned) {
+      counters_.bytes_moved += read * feature.table.shape().row_bytes();
+    }
+  }
+  batch.subgraph = std::move(draft.sampled.subgraph);
+  ++counters_.batches;
 }
 
 }  // namespace graph::detail

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "loader/placed_inputs.h"
+#include "sampling/sampled.h"
 #include "sampling/seeds/source.h"
 
 namespace graph::detail {
@@ -14,7 +15,7 @@ struct Counters {
   SecondsCounter seeds = 0, sample = 0, gather = 0, transfer = 0, wait = 0;
 };
 
-/// A batch, and the event after which it is ready on a GPU.
+/// A batch, and unless it is ready already, the event after which it is.
 struct Built {
   Batch batch;
   std::shared_ptr<Event> ready;
@@ -36,26 +37,39 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
-  /// Waits for the GPU once: for the sample's counts, or where the CPU
-  /// samples, for the copies of the batch before.
+  /// Waits for the GPU once: for the sample's counts, or where the CPU samples,
+  /// for the copies of the batch before. Once the worker has seen a batch, the
+  /// counts are read after the last kernel where their bounds allow it.
   Built Build(const PlacedInputs& inputs, const Source& source,
-              Span<const int64_t> positions, BatchKey key);
+              Span<const int64_t> positions, BatchKey key, EdgeLayout layout);
 
   /// The context on the loader's device.
   StreamContext& stream_context() { return gpu_ ? *gpu_ : host_; }
   void CancelOn(const std::atomic<bool>* flag);
 
  private:
-  Built BuildOrThrow(const PlacedInputs& inputs, const Source& source,
-                     Span<const int64_t> positions, BatchKey key);
-  void Gather(StreamContext& ctx, const PlacedInputs& inputs, Batch& batch);
-  void WidenOnGpu(const PlacedInputs& inputs, Batch& batch);
-  void Transfer(Batch& batch);
+  // A batch on its way.
+  struct Draft {
+    const PlacedInputs& inputs;
+    BatchKey key;
+    Output output;
+    Seeds seeds = {};
+    Sampled sampled = {};
+    Built built = {};
+  };
+
+  void SampleOnHost(Draft& draft);
+  void SampleOnGpu(Draft& draft);
+  void RunSampler(StreamContext& ctx, Draft& draft);
+  void Gather(StreamContext& ctx, Draft& draft);
+  void Transfer(Draft& draft);
+  void Finish(Draft& draft);
 
   Counters& counters_;
   SharedPools pools_;
   StreamContext host_;
   std::optional<StreamContext> gpu_;
+  int64_t gpu_batches_ = 0;
 };
 
 }  // namespace graph::detail

@@ -27,7 +27,8 @@ class CpuBackend final : public Backend {
     if (bytes > 0) std::memset(to, byte, bytes);
   }
   void Launch(Stream, const KernelCall& call) override {
-    reinterpret_cast<KernelCall::OnHost>(call.function)(call.kernel.data(), 0, call.count);
+    reinterpret_cast<KernelCall::OnHost>(call.function)(call.kernel.data(), 0,
+                                                        call.count);
   }
   std::shared_ptr<Event> Record(Stream) override { return nullptr; }
   void After(Stream, const Event&) override {}

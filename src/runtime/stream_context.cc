@@ -65,7 +65,7 @@ std::shared_ptr<Buffer> StreamContext::AllocateUnchecked(size_t bytes,
 std::shared_ptr<Buffer> StreamContext::AllocateForGpu(size_t bytes, Use use) {
   if (use == Use::kOutput || use == Use::kLasting) {
     auto buffer = Dispatch(bytes, Memory::kDevice, options_);
-    if (in_batch_) deferred_.Hold(buffer);
+    if (in_batch_) batch_outputs_.push_back(buffer);
     return buffer;
   }
   const bool staging = use == Use::kStaging;
@@ -74,7 +74,8 @@ std::shared_ptr<Buffer> StreamContext::AllocateForGpu(size_t bytes, Use use) {
     return (staging ? staging_ : options_.pool)->Allocate(size);
   };
   if (!in_batch_ || use == Use::kState) return from_pool(bytes);
-  return (staging ? staging_workspace_ : device_workspace_).Take(bytes, from_pool);
+  return (staging ? staging_workspace_ : device_workspace_)
+      .Take(bytes, from_pool);
 }
 
 Stream StreamContext::stream() {
@@ -107,7 +108,8 @@ void StreamContext::Wait() {
   backend().Wait(stream());
   kept_.clear();
   for (const Timing& timing : timings_) {
-    *timing.total += last_seconds_[timing.total] = backend().Seconds(*timing.start, *timing.end);
+    *timing.total += last_seconds_[timing.total] =
+        backend().Seconds(*timing.start, *timing.end);
   }
   timings_.clear();
 }
@@ -135,6 +137,7 @@ BatchScope::~BatchScope() {
   } catch (const std::exception&) {
     // Only a batch that has failed already leaves kernels to launch.
   }
+  ctx_.batch_outputs_.clear();
 }
 
 StageTimer::StageTimer(StreamContext& ctx, const char* name,

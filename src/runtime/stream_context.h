@@ -21,7 +21,7 @@ enum class Use {
   kOutput,   ///< Goes to the user, with a batch.
   kScratch,  ///< Stays on this context.
   kStaging,  ///< Pinned host memory, for copies to and from this context's GPU.
-  kState,  ///< Stays on this context, from batch to batch.
+  kState,    ///< Stays on this context, from batch to batch.
   kLasting,  ///< Allocated once, so not worth pooling.
 };
 
@@ -53,7 +53,9 @@ class StreamContext {
   Stream stream();
   void Launch(KernelCall call);
   /// Launches the kernels that were put off, as one if batches repeat them.
-  void LaunchDeferred() { deferred_.LaunchTogether(backend(), options_.stream); }
+  void LaunchDeferred() {
+    deferred_.LaunchTogether(backend(), options_.stream);
+  }
 
   /// `name` is a literal that checked mode reports.
   std::shared_ptr<Buffer> Allocate(const char* name, size_t bytes, Use use);
@@ -108,6 +110,8 @@ class StreamContext {
   bool in_batch_ = false, timed_ = true;
   Workspace device_workspace_, staging_workspace_;
   DeferredKernels deferred_;
+  // A buffer is freed in the order of the stream, which lacks those kernels.
+  std::vector<std::shared_ptr<Buffer>> batch_outputs_;
   int64_t pool_requests_ = 0;
   std::map<const SecondsCounter*, double> last_seconds_;
 };

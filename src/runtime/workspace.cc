@@ -6,7 +6,6 @@
 namespace graph::detail {
 
 void DeferredKernels::LaunchEach(Backend& backend, Stream stream) {
-  const auto held = std::exchange(held_, {});
   for (const KernelCall& call : std::exchange(calls_, {})) {
     backend.Launch(stream, call);
   }
@@ -14,15 +13,15 @@ void DeferredKernels::LaunchEach(Backend& backend, Stream stream) {
 
 // Making a chain costs more than launching, so only a repeat gets one.
 void DeferredKernels::LaunchTogether(Backend& backend, Stream stream) {
+  if (empty()) return;
   if (!std::ranges::equal(calls_, functions_, {}, &KernelCall::function)) {
     chain_.reset();
     functions_.clear();
     for (const KernelCall& call : calls_) functions_.push_back(call.function);
-  } else if (!chain_ && !empty()) {
+  } else if (!chain_) {
     chain_ = backend.Chain(calls_);
   }
   if (!chain_) return LaunchEach(backend, stream);
-  const auto held = std::exchange(held_, {});
   chain_->Replay(stream, std::exchange(calls_, {}));
 }
 

@@ -37,10 +37,6 @@ class DeferredKernels {
  public:
   bool empty() const { return calls_.empty(); }
   void Add(KernelCall call) { calls_.push_back(std::move(call)); }
-  /// Holds memory that the kernels may use, until they have been launched.
-  void Hold(std::shared_ptr<Buffer> buffer) {
-    held_.push_back(std::move(buffer));
-  }
 
   void LaunchEach(Backend& backend, Stream stream);
   /// As one chain, if the last call of this had the same functions.
@@ -48,7 +44,6 @@ class DeferredKernels {
 
  private:
   std::vector<KernelCall> calls_;
-  std::vector<std::shared_ptr<Buffer>> held_;
   std::vector<void*> functions_;
   std::unique_ptr<KernelChain> chain_;
 };

@@ -27,22 +27,28 @@ void RequireSum(const std::vector<int64_t>& per_hop, const Array& ids) {
 
 }  // namespace
 
-void CheckSubgraph(StreamContext& ctx, const Plan& host,
+void CheckSubgraph(StreamContext& ctx, const Plan& plan,
                    const Subgraph& subgraph) {
-  const Graph& graph = host.graph;
-  for (int type = 0; type < host.num_node_types(); ++type) {
+  const Graph& graph = plan.graph;
+  for (int type = 0; type < plan.num_node_types(); ++type) {
     const Subgraph::Nodes& nodes = subgraph.nodes[type];
     RequireBelow("node ids", View(Download(ctx, nodes.ids)),
                  graph.num_nodes(type));
     RequireSum(nodes.per_hop, nodes.ids);
   }
-  for (int type = 0; type < host.num_edge_types(); ++type) {
+  for (int type = 0; type < plan.num_edge_types(); ++type) {
     const Subgraph::Edges& edges = subgraph.edges[type];
-    const Array index = Download(ctx, edges.index);
-    RequireBelow("edge index", View(index.Row(0)),
-                 subgraph.nodes[graph.src_type(type)].ids.rows());
-    RequireBelow("edge index", View(index.Row(1)),
-                 subgraph.nodes[graph.dst_type(type)].ids.rows());
+    Subgraph::Edges copy;
+    copy.index = Download(ctx, edges.index);
+    copy.indices = Download(ctx, edges.indices);
+    const EdgeColumns columns = ColumnsOf(plan, copy);
+    RequireBelow("edge index", columns.neighbors,
+                 subgraph.nodes[plan.edges[type].neighbor_type].ids.rows());
+    RequireBelow("edge index", columns.rows,
+                 subgraph.nodes[plan.edges[type].row_type].ids.rows());
+    for (const Array& indptr : edges.indptr) {
+      RequireBelow("indptr", View(Download(ctx, indptr)), edges.ids.rows() + 1);
+    }
     RequireBelow("edge ids", View(Download(ctx, edges.ids)),
                  graph.num_edges(type));
     RequireSum(edges.per_hop, edges.ids);

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include "graph/sampler.h"
 #include "sampling/rules/rows.h"
-#include "sampling/rules/walk.h"
 
 namespace graph::detail {
 
@@ -16,6 +16,7 @@ struct Adjacency {
   int row_type = 0;
   int neighbor_type = 0;
   Csr csr = {};
+  int rule = 0;  ///< Its place in PickRules.
 
   Array sums = {};
   bool has_zeros = false;
@@ -43,19 +44,14 @@ void CheckTimes(std::string_view name, const Array& times, int64_t count,
                 bool floats);
 
 class FetchedRows;
-
-struct WalkPlan {
-  int64_t length;
-  std::vector<int> metapath;
-  WalkBias bias;
-};
+class Method;
 
 struct Plan {
   Graph graph;
   /// With a fan-out for every edge type, and without the weights.
   NeighborOptions options;
   std::vector<Adjacency> edges = {};
-  std::optional<WalkPlan> walk = {};
+  std::shared_ptr<const Method> method = nullptr;
   bool temporal = false;
   bool float_times = false;
   Device device = {};
@@ -74,7 +70,18 @@ struct Plan {
 std::vector<Array> ExcludedSlots(const Plan& plan,
                                  const std::vector<ExcludedEdge>& edges);
 
-Plan PlanNeighbors(const Graph& graph, NeighborOptions options);
+/// The graph's own rows of one edge type.
+Adjacency AdjacencyOf(const Graph& graph, int type, Direction direction);
+/// Indexes `weights[type]`, if there are any.
+void AddWeights(const Graph& graph, const std::vector<Array>& weights, int type,
+                Adjacency& adjacency);
+/// Stretches an option that may be left empty to an entry for each type.
+void OnePerType(const char* name, std::vector<Array>& arrays, int count);
+
+/// `rule` names a pick rule. Empty takes the one that the options ask for.
+Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
+                   std::string_view rule = {});
 Plan PlanWalks(const Graph& graph, WalkOptions options);
+Sampler SamplerOf(Plan plan);
 
 }  // namespace graph::detail

@@ -1,9 +1,10 @@
 // Turns a batch's seeds into a Request. This runs on the host for every device.
+#include "sampling/request.h"
+
 #include <algorithm>
 #include <bit>
 
 #include "array/kernels.h"
-#include "sampling/driver.h"
 
 namespace graph::detail {
 namespace {
@@ -65,6 +66,13 @@ void FindSlots(const Plan& plan, const ExcludedEdge& edge,
 }
 
 }  // namespace
+
+void CheckBatchSize(int64_t count) {
+  if (count <= kMostPerBatch) return;
+  Fail<OutOfMemory>("the batch would hold ", count,
+                    " nodes or edges of one type, and the limit is 2^31 - 1; "
+                    "lower batch_size or the fan-outs");
+}
 
 std::vector<Array> ExcludedSlots(const Plan& plan,
                                  const std::vector<ExcludedEdge>& edges) {

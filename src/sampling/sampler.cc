@@ -1,6 +1,7 @@
 #include "graph/sampler.h"
 
 #include "sampling/driver.h"
+#include "sampling/method.h"
 
 namespace graph {
 namespace detail {
@@ -15,30 +16,17 @@ void UploadRequest(StreamContext& ctx, Request& request) {
   upload(request.root_times);
 }
 
-void CheckWalkStarts(const Plan& plan, const Request& request) {
-  const int type = plan.graph.src_type(plan.walk->metapath[0]);
-  GRAPH_CHECK_ARG(request.codes[type].rows() == request.num_roots,
-                  "seeds has nodes of another type than the metapath starts "
-                  "from; give only that type");
-  CheckBatchSize(request.num_roots * (plan.walk->length + 1));
-}
-
 }  // namespace
 
-Subgraph Sample(StreamContext& ctx, const Plan& host, const Plan& placed,
-                const Seeds& seeds, BatchKey key) {
+Sampled Sample(StreamContext& ctx, const Plan& host, const Plan& placed,
+               const Seeds& seeds, BatchKey key, Output output) {
   Request request = MakeRequest(host, seeds, key);
-  if (host.walk) CheckWalkStarts(host, request);
   UploadRequest(ctx, request);
-  const Driver& driver = DriverOf(ctx);
-  Subgraph subgraph = driver.Expand(ctx, placed, request);
-  if (IsChecked()) CheckSubgraph(ctx, host, subgraph);
-  if (host.options.subgraph == SubgraphKind::kBidirectional) {
-    driver.AddReverses(ctx, placed, subgraph);
-  }
-  if (host.walk) subgraph.walks = driver.Walk(ctx, placed, request);
-  return subgraph;
+  output.may_be_unsettled &= !IsChecked();
+  return host.method->Sample({ctx, placed, request, output});
 }
+
+Sampler SamplerOf(Plan plan) { return Sampler(std::move(plan)); }
 
 }  // namespace detail
 
@@ -69,7 +57,8 @@ Subgraph Sampler::Sample(Context& context, const Seeds& seeds,
                   context.device().name(), " and the sampler on ",
                   placed->device.name(), "; call To first");
   Subgraph subgraph =
-      detail::Sample(context.stream_context(), *host_, *placed, seeds, key);
+      detail::Sample(context.stream_context(), *host_, *placed, seeds, key)
+          .subgraph;
   context.stream_context().Keep(placed);
   return subgraph;
 }

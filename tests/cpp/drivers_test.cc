@@ -266,7 +266,8 @@ TEST(Offsets, AreWideWhereNodeIdsAreNarrow) {
   const CheckedScope unchecked(false);
   Context context;
   const Subgraph subgraph =
-      detail::Sample(context.stream_context(), plan, plan, {{Of({1})}}, {});
+      detail::Sample(context.stream_context(), plan, plan, {{Of({1})}}, {})
+          .subgraph;
   EXPECT_EQ(Read(context, subgraph.edges[0].ids),
             (Ints{kBase, kBase + 1, kBase + 2}));
   EXPECT_EQ(Read(context, subgraph.edges[0].index), (Ints{0, 1, 0, 0, 0, 0}));

@@ -98,7 +98,8 @@ void SimulatedGpu::Enqueue(Stream stream, std::function<void()> work) {
   queues_[stream].work.push_back(std::move(work));
 }
 
-void SimulatedGpu::Copy(Stream stream, void* to, const void* from, size_t bytes) {
+void SimulatedGpu::Copy(Stream stream, void* to, const void* from,
+                        size_t bytes) {
   if (bytes == 0) return;
   ++copies;
   Enqueue(stream, [=] { std::memcpy(to, from, bytes); });
@@ -126,7 +127,8 @@ class SimulatedGpu::Replayer : public detail::KernelChain {
   Replayer(SimulatedGpu& gpu, std::vector<detail::KernelCall> calls)
       : gpu_(gpu), calls_(std::move(calls)) {}
 
-  void Replay(Stream stream, const std::vector<detail::KernelCall>& calls) override {
+  void Replay(Stream stream,
+              const std::vector<detail::KernelCall>& calls) override {
     constexpr auto kFunction = &detail::KernelCall::function;
     if (!std::ranges::equal(calls, calls_, {}, kFunction, kFunction)) {
       throw std::logic_error("a chain was replayed with other kernels");
@@ -141,13 +143,15 @@ class SimulatedGpu::Replayer : public detail::KernelChain {
   std::vector<detail::KernelCall> calls_;
 };
 
-std::unique_ptr<detail::KernelChain> SimulatedGpu::Chain(const std::vector<detail::KernelCall>& calls) {
+std::unique_ptr<detail::KernelChain> SimulatedGpu::Chain(
+    const std::vector<detail::KernelCall>& calls) {
   return std::make_unique<Replayer>(*this, calls);
 }
 
 void SimulatedGpu::RunShuffled(const detail::KernelCall& launch) {
   const int64_t count = launch.count;
-  const auto kernel = reinterpret_cast<detail::KernelCall::OnHost>(launch.function);
+  const auto kernel =
+      reinterpret_cast<detail::KernelCall::OnHost>(launch.function);
   constexpr int64_t kWorthAThread = 200;
   // A stride coprime to the count visits each call once.
   auto stride = static_cast<int64_t>(random_() % count) + 1;

@@ -29,7 +29,8 @@ class SimulatedGpu final : public detail::Backend {
   void Copy(Stream stream, void* to, const void* from, size_t bytes) override;
   void Fill(Stream stream, void* to, uint8_t byte, size_t bytes) override;
   void Launch(Stream stream, const detail::KernelCall& call) override;
-  std::unique_ptr<detail::KernelChain> Chain(const std::vector<detail::KernelCall>& calls) override;
+  std::unique_ptr<detail::KernelChain> Chain(
+      const std::vector<detail::KernelCall>& calls) override;
   std::shared_ptr<detail::Event> Record(Stream stream) override;
   void After(Stream stream, const detail::Event& event) override;
   double Seconds(const detail::Event& start, const detail::Event& end) override;

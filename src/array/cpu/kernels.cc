@@ -99,13 +99,14 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
     });
   }
 
-  void Gather(StreamContext&, const Array& table, const RowIndex& index, const Array& out,
-              const RowCache&) const override {
+  void Gather(StreamContext&, const Array& table, const RowIndex& index,
+              const Array& out, const RowCache&) const override {
     GatherOnCpu(table, index.ids, out);
   }
 
-  void GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
-                     Encoding encoding, const Array& out, const RowCache&) const override {
+  void GatherWidened(StreamContext& ctx, const Array& table,
+                     const RowIndex& index, Encoding encoding, const Array& out,
+                     const RowCache&) const override {
     if (GatherWidenedOnCpu(table, index.ids, encoding, out)) return;
     const Array rows = GatherRows(ctx, table, index, {}, Use::kScratch);
     WidenOnCpu(encoding, rows.data(), View<float>(out));

@@ -143,11 +143,17 @@ class ParallelArrayKernels : public ArrayKernels {
     });
   }
 
-  void GatherWidened(StreamContext& ctx, const Array& table, const RowIndex& index,
-                     Encoding encoding, const Array& out, const RowCache& cache) const override {
+  void GatherWidened(StreamContext& ctx, const Array& table,
+                     const RowIndex& index, Encoding encoding, const Array& out,
+                     const RowCache& cache) const override {
     const RowCalls calls(out.shape().cols);
     Executor::ForEach(ctx, "gather", calls.For(out.rows()),
-        GatherWidenedCall{{table, cache}, UnitRows<float>(out), Ids(index.ids), index.count, calls, encoding});
+                      GatherWidenedCall{{table, cache},
+                                        UnitRows<float>(out),
+                                        Ids(index.ids),
+                                        index.count,
+                                        calls,
+                                        encoding});
   }
 
   void Widen(StreamContext& ctx, const Array& rows, Encoding encoding,

@@ -1,5 +1,5 @@
-// Parallel gather and scatter. Up to 32 neighbouring calls share a row, and take
-// its units in turn: 16 bytes each, where the addresses allow it.
+// Parallel gather and scatter. Up to 32 neighbouring calls share a row, and
+// take its units in turn: 16 bytes each, where the addresses allow it.
 #pragma once
 
 #include <bit>
@@ -107,7 +107,8 @@ struct GatherCall {
     if (count != nullptr && i >= *count) return;
     int64_t unit = calls.PlaceOf(call);
     const Span<Unit> source = from.Read(ids[i], unit == 0);
-    unit -= (reinterpret_cast<uintptr_t>(source.data()) & line_mask) / sizeof(Unit);
+    unit -=
+        (reinterpret_cast<uintptr_t>(source.data()) & line_mask) / sizeof(Unit);
     for (; unit < source.size(); unit += calls.per_row()) {
       if (unit >= 0) to[i][unit] = source[unit];
     }
@@ -123,7 +124,11 @@ void GatherUnits(StreamContext& ctx, const Array& table, const RowIndex& index,
                        out.shape().row_bytes() >= kLine;
   const RowCalls calls(by_line ? Warp::kSize : to.width());
   Executor::ForEach(ctx, "gather", calls.For(out.rows()),
-                    GatherCall<Unit>{{table, cache}, to, Ids(index.ids), index.count, calls,
+                    GatherCall<Unit>{{table, cache},
+                                     to,
+                                     Ids(index.ids),
+                                     index.count,
+                                     calls,
                                      by_line ? uintptr_t{kLine - 1} : 0});
 }
 
@@ -162,10 +167,12 @@ void ScatterUnits(StreamContext& ctx, const Array& table, const Array& index,
   Executor::SortPairs(ctx, targets, sources, table.rows());
   const UnitRows<Unit> from(rows), to(table);
   const RowCalls calls(to.width());
-  Executor::ForEach(ctx, "scatter", calls.For(ids.size()), [=] GRAPH_KERNEL(int64_t call) {
+  Executor::ForEach(
+      ctx, "scatter", calls.For(ids.size()), [=] GRAPH_KERNEL(int64_t call) {
         const int64_t i = calls.RowOf(call);
         if (i + 1 < targets.size() && targets[i + 1] == targets[i]) return;
-        for (int64_t unit = calls.PlaceOf(call); unit < to.width(); unit += calls.per_row()) {
+        for (int64_t unit = calls.PlaceOf(call); unit < to.width();
+             unit += calls.per_row()) {
           to[targets[i]][unit] = from[sources[i]][unit];
         }
       });

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "sampling/driver.h"
+#include "sampling/method.h"
+
 namespace graph::detail {
 
 ShardBuilder::ShardBuilder(std::shared_ptr<const Shard> shard, SeedSource seeds,
@@ -19,10 +22,10 @@ int64_t ShardBuilder::num_batches() const {
 void ShardBuilder::Update(const Sampler& sampler,
                           std::vector<ShardTables> tables) {
   GRAPH_CHECK_ARG(
-      sampler.plan()->options.subgraph == SubgraphKind::kDirectional,
+      sampler.plan()->method->HasLayers(*sampler.plan()),
       "a shard gives the picked edges only; use subgraph 'directional'");
   for (const ShardTables& some : tables) CheckTables(*shard_, some);
-  expansion_.reset();
+  hops_.reset();
   fetches_.clear();
   plan_ = *sampler.plan();
   plan_->fetched = &fetched_;
@@ -56,7 +59,7 @@ Parcels ShardBuilder::Ask() {
 bool ShardBuilder::has_more() const {
   return stage_ == Stage::kSeeds ||
          (stage_ == Stage::kHops &&
-          (expansion_.value().hops_left() > 1 || !tables_.empty()));
+          (hops_.value().hops_left() > 1 || !tables_.empty()));
 }
 
 int ShardBuilder::OwnerOf(FetchedRows::Name row) const {
@@ -88,19 +91,22 @@ void ShardBuilder::AskForSeeds(std::vector<Message>& questions) {
   for (const ShardTables& tables : tables_) {
     if (tables.on_edges) locate[tables.type] = true;
   }
-  expansion_.emplace(ctx_, *shard_, plan_.value(), std::move(drawn.seeds), key_,
-                     std::move(locate));
+  hops_.reset();
+  std::vector<ExcludedEdge> excluded = std::exchange(drawn.seeds.excluded, {});
+  request_ = MakeRequest(plan_.value(), drawn.seeds, key_);
+  hops_.emplace(BatchJob{ctx_, plan_.value(), request_, {}}, *shard_,
+                std::move(excluded), std::move(locate));
   stage_ = Stage::kHops;
 }
 
 void ShardBuilder::AskForHop(std::vector<Message>& questions) {
   StageTimer timer(ctx_, "sample", counters_.sample);
-  ShardExpansion& expansion = expansion_.value();
-  if (expansion.hops_left() > 0) {
+  ShardHops& hops = hops_.value();
+  if (hops.hops_left() > 0) {
     for (Message& question : questions) question.Put(static_cast<int>(stage_));
-    expansion.Ask(questions);
+    hops.Ask(questions);
   } else {
-    batch_.subgraph = expansion.Finish();
+    batch_.subgraph = hops.Finish();
     stage_ = Stage::kTables;
   }
   timer.Finish();
@@ -113,7 +119,7 @@ void ShardBuilder::AskForTables(std::vector<Message>& questions) {
   for (const ShardTables& tables : tables_) {
     if (tables.on_edges) {
       fetches_.emplace_back(ctx_, *shard_, tables,
-                            expansion_.value().edge_places(tables.type));
+                            hops_.value().edge_places(tables.type));
     } else {
       const auto ids = View(batch_.subgraph.nodes[tables.type].ids);
       const Ids all = shard_->places(tables.type);
@@ -176,7 +182,7 @@ void ShardBuilder::Hear(const Parcels& answers) {
     }
   } else if (stage_ == Stage::kHops) {
     StageTimer timer(ctx_, "sample", counters_.sample);
-    expansion_.value().Hear(readers);
+    hops_.value().Hear(readers);
     timer.Finish();
   } else if (stage_ == Stage::kTables) {
     StageTimer timer(ctx_, "gather", counters_.gather);
@@ -192,7 +198,7 @@ void ShardBuilder::Hear(const Parcels& answers) {
 
 Batch ShardBuilder::TakeBatch() {
   // Without tables, no round follows the last hop.
-  if (stage_ == Stage::kHops) batch_.subgraph = expansion_.value().Finish();
+  if (stage_ == Stage::kHops) batch_.subgraph = hops_.value().Finish();
   stage_ = Stage::kDone;
   if (IsChecked()) CheckSubgraph(ctx_, plan_.value(), batch_.subgraph);
   ++counters_.batches;

@@ -69,7 +69,8 @@ class ShardBuilder {
   BatchKey key_;
   FetchedRows fetched_;
   std::set<FetchedRows::Name> wanted_;
-  std::optional<ShardExpansion> expansion_;
+  Request request_{};
+  std::optional<ShardHops> hops_;
   std::vector<RowFetch> fetches_;
   Batch batch_;
 };

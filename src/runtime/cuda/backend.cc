@@ -157,7 +157,8 @@ class CudaGpu final : public Backend {
     LaunchOnCuda(index_, stream, call);
   }
 
-  std::unique_ptr<KernelChain> Chain(const std::vector<KernelCall>& calls) override {
+  std::unique_ptr<KernelChain> Chain(
+      const std::vector<KernelCall>& calls) override {
     return ChainOnCuda(index_, calls);
   }
 

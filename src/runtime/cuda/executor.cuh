@@ -23,7 +23,8 @@ struct TeamCall {
   Kernel kernel;
 
   __device__ void operator()(int64_t i) const {
-    kernel(static_cast<int64_t>(static_cast<uint64_t>(i) / Team::kSize), Team());
+    kernel(static_cast<int64_t>(static_cast<uint64_t>(i) / Team::kSize),
+           Team());
   }
 };
 

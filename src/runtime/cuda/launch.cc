@@ -84,10 +84,10 @@ void LaunchOnCuda(int index, Stream stream, const KernelCall& call) {
   const DeviceScope scope(index);
   const LaunchParameters parameters(call);
   const cudaKernelNodeParams& node = *parameters.node();
-  CheckCuda(cudaLaunchKernel(node.func, node.gridDim, node.blockDim,
-                             node.kernelParams, 0,
-                             static_cast<cudaStream_t>(stream)),
-            call.name);
+  CheckCuda(
+      cudaLaunchKernel(node.func, node.gridDim, node.blockDim,
+                       node.kernelParams, 0, static_cast<cudaStream_t>(stream)),
+      call.name);
 }
 
 std::unique_ptr<KernelChain> ChainOnCuda(int index,

@@ -4,7 +4,7 @@
 
 #include "runtime/prefetch.h"
 #include "sampling/cpu/node_set.h"
-#include "sampling/driver.h"
+#include "sampling/request.h"
 
 namespace graph::detail {
 

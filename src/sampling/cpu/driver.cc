@@ -1,16 +1,15 @@
 #include "sampling/parallel/driver.h"
 
-#include "sampling/cpu/expand.h"
+#include "sampling/cpu/hops.h"
 
 namespace graph::detail {
 namespace {
 
-// Walks and reverse edges gain nothing from a second implementation.
+// Walks, reverse edges and padding gain nothing from a second implementation.
 class CpuDriver : public ParallelDriver<HostExecutor> {
  public:
-  Subgraph Expand(StreamContext& ctx, const Plan& plan,
-                  const Request& request) const override {
-    return ExpandOnCpu(ctx, plan, request);
+  std::unique_ptr<HopDriver> StartHops(const BatchJob& job) const override {
+    return std::make_unique<CpuHops>(job);
   }
 };
 

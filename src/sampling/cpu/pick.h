@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/prefetch.h"
-#include "sampling/driver.h"
+#include "sampling/hop_loop.h"
 
 namespace graph::detail {
 
@@ -108,15 +108,15 @@ std::pair<int64_t, int64_t> PickRows(const HopView view, const Rule rule,
       continue;
     }
     const Key key = view.KeyOf(frontier[i]);
-    if (rule.IsDirect(row)) {
+    if constexpr (PicksTogether<Rule>) {
+      if (offsets.size() < row.count) offsets.resize(row.count);
+      const Span<uint32_t> picks(offsets.data(), row.count);
+      rule.Fill(Solo(), rows, row, key, picks);
+      for (const uint32_t offset : picks) emit(offset);
+    } else {
       for (int64_t pick = 0; pick < row.count; ++pick) {
         emit(rule.At(rows, row, key, pick));
       }
-    } else {
-      if (offsets.size() < row.count) offsets.resize(row.count);
-      const Span<uint32_t> picks(offsets.data(), row.count);
-      rule.Fill(rows, row, key, picks);
-      for (const uint32_t offset : picks) emit(offset);
     }
   }
   return {i, made};

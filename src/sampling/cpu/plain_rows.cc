@@ -4,6 +4,7 @@
 
 #include "runtime/prefetch.h"
 #include "runtime/processor.h"
+#include "sampling/rules/uniform.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "sampling/driver.h"
+#include "sampling/hop_loop.h"
 
 namespace graph::detail {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sampling/cpu/node_set.h"
-#include "sampling/driver.h"
+#include "sampling/sampled.h"
 
 namespace graph::detail {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "sampling/parallel/expand.h"
+#include "sampling/parallel/hops.h"
+#include "sampling/parallel/pad.h"
 #include "sampling/parallel/reverses.h"
 #include "sampling/parallel/walk.h"
 
@@ -9,9 +10,8 @@ namespace graph::detail {
 template <typename Executor>
 class ParallelDriver : public Driver {
  public:
-  Subgraph Expand(StreamContext& ctx, const Plan& plan,
-                  const Request& request) const override {
-    return ParallelExpansion<Executor>(ctx, plan, request).Run();
+  std::unique_ptr<HopDriver> StartHops(const BatchJob& job) const override {
+    return std::make_unique<ParallelHops<Executor>>(job);
   }
 
   void AddReverses(StreamContext& ctx, const Plan& plan,
@@ -19,9 +19,13 @@ class ParallelDriver : public Driver {
     AddReverseEdges<Executor>(ctx, plan, subgraph);
   }
 
-  Array Walk(StreamContext& ctx, const Plan& plan,
-             const Request& request) const override {
-    return RunWalks<Executor>(ctx, plan, request);
+  Array Walk(const BatchJob& job, const WalkPlan& walk) const override {
+    return RunWalks<Executor>(job.ctx, job.plan, job.request, walk);
+  }
+
+  void Pad(StreamContext& ctx, const Plan& plan, const HopSizes& sizes,
+           Sampled& sampled) const override {
+    PadBatch<Executor>(ctx, plan, sizes, sampled);
   }
 };
 

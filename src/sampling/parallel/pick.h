@@ -1,141 +1,116 @@
-// Picking in parallel: a call for each row counts, a scan places the rows, and
-// a call for each pick reads its edge. A hub's picks are thus spread over
-// threads. Only rules whose picks depend on each other take a call for each
-// row.
+// Picking in parallel: a scan opens the rows and places their picks, and then a
+// call for each pick computes it, reads its edge and bids for its neighbour. A
+// hub's picks are thus spread over threads. Only a rule whose picks depend on
+// each other takes a team for each row first.
 #pragma once
 
+#include "sampling/hop_view.h"
 #include "sampling/parallel/relabel.h"
+#include "sampling/sampled.h"
 
 namespace graph::detail {
 
-/// The nodes from *begin up to *end, of which there are at most `bound`.
-struct ParallelFrontier {
-  Cell begin = nullptr, end = nullptr;
-  int64_t bound = 0;
-};
-
-/// One hop over one edge type.
-template <typename Executor>
-struct ParallelPicks {
-  HopView view;
-  ParallelFrontier frontier;
-  Scratch<Row> rows = {};
-  Scratch<int64_t> starts = {};  ///< Of each row's picks, then their number.
-
-  /// The number of picks, in device memory.
-  Span<const int64_t> total() const {
-    return starts.span().subspan(frontier.bound, 1);
-  }
-
-  void Count(StreamContext& ctx, Span<const int64_t> codes) {
-    rows = Scratch<Row>(ctx, "rows", frontier.bound);
-    starts = Scratch<int64_t>(ctx, "row starts", frontier.bound + 1);
-    const auto opened = rows.span();
-    const auto counts = starts.span();
-    const HopView hop = view;
-    const ParallelFrontier nodes = frontier;
-    Executor::ForEach(ctx, "count picks", counts.size(),
-                      [=] GRAPH_KERNEL(int64_t i) {
-                        counts[i] = 0;
-                        if (*nodes.begin + i >= *nodes.end) return;
-                        opened[i] = hop.Open(codes[*nodes.begin + i]);
-                        counts[i] = opened[i].count;
-                      });
-    Executor::ExclusiveSum(ctx, counts);
-  }
-
-  /// Fills `out.rows` and `out.ids`, and `slots` with the entries of `table`
-  /// that the picks have bid for. Copies the number of picks to `count`.
-  template <typename Rule>
-  void Pick(StreamContext& ctx, Rule rule, Span<const int64_t> codes,
-            NodeTable table, const int64_t* known, EdgeColumns out,
-            Span<int64_t> slots, Cell count) const {
-    const Span<const Row> opened = rows.span();
-    const Span<const int64_t> first_picks = starts.span();
-    const HopView hop = view;
-    const ParallelFrontier nodes = frontier;
-    const Scratch<uint32_t> offset_memory(ctx, "offsets", slots.size());
-    const auto offsets = offset_memory.span();
-    Executor::ForEach(
-        ctx, "pick by row", nodes.bound, [=] GRAPH_KERNEL(int64_t i) {
-          if (i == 0) *count = first_picks[nodes.bound];
-          if (first_picks[i + 1] == first_picks[i]) return;
-          const Row row = opened[i];
-          if (row.takes_all || rule.IsDirect(row)) return;
-          rule.Fill(hop.rows(), row, hop.KeyOf(codes[*nodes.begin + i]),
-                    offsets.subspan(first_picks[i], row.count));
-        });
-    Executor::ForEach(
-        ctx, "read picks", slots.size(), [=] GRAPH_KERNEL(int64_t pick) {
-          if (pick >= *count) return;
-          const int64_t i = CountBelow(first_picks, pick + 1) - 1;
-          const int64_t nth = pick - first_picks[i];
-          const int64_t code = codes[*nodes.begin + i];
-          const Row row = opened[i];
-          const Rows& all = hop.rows();
-          const int64_t offset = row.takes_all ? all.OffsetOfRank(row, nth)
-                                 : rule.IsDirect(row)
-                                     ? rule.At(all, row, hop.KeyOf(code), nth)
-                                     : offsets[pick];
-          const int64_t at = all.Position(row, offset);
-          out.rows[pick] = *nodes.begin + i;
-          out.ids[pick] = all.edge_ids.OrPosition(at);
-          slots[pick] =
-              table.Bid(hop.TreeOf(code) + all.indices[at], *known + pick);
-        });
-  }
-};
-
-/// The edges from the nodes of `codes` to those of `table`: a call for each row
-/// counts them, and after a scan another writes them.
-template <typename Executor>
-struct InducedEdges {
+/// One hop over one edge type. Its frontier is the nodes from *begin up to
+/// *end, of which there are at most rows.size().
+struct FrontierRows {
   HopView view;
   Span<const int64_t> codes;
-  const int64_t* num_codes;
+  const int64_t *begin, *end;
+  Span<Row> rows;
+  PrefixSums starts;  ///< Of each row's picks, then their number.
+
+  GRAPH_HOST_DEVICE bool Has(int64_t i) const { return *begin + i < *end; }
+  GRAPH_HOST_DEVICE int64_t Code(int64_t i) const { return codes[*begin + i]; }
+  GRAPH_HOST_DEVICE int64_t NumPicks() const { return starts[rows.size()]; }
+};
+
+/// The value of a scan.
+struct CountPicks : FrontierRows {
+  GRAPH_KERNEL int64_t operator()(int64_t i) const {
+    if (!Has(i)) return 0;
+    const Row row = view.Open(Code(i));
+    rows[i] = row;
+    return row.count;
+  }
+};
+
+struct CopyNumPicks : FrontierRows {
+  Cell to;
+
+  GRAPH_KERNEL void operator()(int64_t) const { *to = NumPicks(); }
+};
+
+template <typename Rule>
+struct FillRows : FrontierRows {
+  Rule rule;
+  Span<uint32_t> offsets;
+
+  GRAPH_KERNEL void operator()(int64_t i, typename Rule::Team team) const {
+    if (!Has(i)) return;
+    const Row row = rows[i];
+    if (row.takes_all || row.count == 0) return;
+    rule.Fill(team, view.rows(), row, view.KeyOf(Code(i)),
+              offsets.subspan(starts[i], row.count));
+  }
+};
+
+/// Stands for a rule once FillRows has run.
+struct FilledRows {
+  Span<const uint32_t> offsets;
+};
+
+/// Where a hop's picks go: after those of the hops before, from *begin on.
+struct PickTarget {
+  const int64_t* begin;
+  Cell end;
+  Span<int64_t> rows, ids;
+  Span<int64_t> sources;  ///< The neighbours' global ids, unless it is empty.
   NodeTable table;
+  const int64_t* known;
+  Span<uint32_t> places;  ///< Empty if the picks are not to bid.
+};
 
-  template <typename Visit>
-  GRAPH_HOST_DEVICE void ForEachIn(int64_t local, Visit visit) const {
-    if (local >= *num_codes) return;
-    const Rows& rows = view.rows();
-    const Row row = view.Open(codes[local]);
-    const int64_t tree = view.TreeOf(codes[local]);
-    rows.ForEachEligible(row, [&](int64_t offset) {
-      const int64_t at = rows.Position(row, offset);
-      const int64_t neighbor = table.Find(tree + rows.indices[at]);
-      if (neighbor >= 0) visit(neighbor, at);
-    });
-  }
+template <typename Rule>
+struct MakePicks : FrontierRows {
+  Rule rule;
+  PickTarget out;
+  /// Each row has so many calls. With zero there are just as many as picks, and
+  /// each searches for its row.
+  uint32_t calls_per_row;
 
-  /// Returns the start of each row's edges, and copies their number to `count`.
-  Scratch<int64_t> Count(StreamContext& ctx, Cell count) const {
-    Scratch<int64_t> memory(ctx, "row starts", codes.size() + 1);
-    const auto starts = memory.span();
-    const InducedEdges self = *this;
-    Executor::ForEach(
-        ctx, "count induced", starts.size(), [=] GRAPH_KERNEL(int64_t local) {
-          int64_t found = 0;
-          self.ForEachIn(local, [&](int64_t, int64_t) { ++found; });
-          starts[local] = found;
-        });
-    Executor::ExclusiveSum(ctx, starts);
-    CopyItems(ctx, starts.subspan(codes.size(), 1), {count, 1});
-    return memory;
-  }
+  GRAPH_KERNEL void operator()(int64_t call) const {
+    if (call == 0) *out.end = *out.begin + NumPicks();
+    const int64_t i = calls_per_row > 0
+                          ? static_cast<uint32_t>(call) / calls_per_row
+                          : PartitionPoint(1, rows.size(), [&](int64_t row) {
+                              return starts[row] <= call;
+                            }) - 1;
+    if (!Has(i)) return;
+    const Row row = rows[i];
+    const int64_t nth =
+        call - (calls_per_row > 0 ? i * calls_per_row : starts[i]);
+    if (nth >= row.count) return;
 
-  void Write(StreamContext& ctx, Span<const int64_t> starts,
-             EdgeColumns out) const {
-    const InducedEdges self = *this;
-    Executor::ForEach(
-        ctx, "write induced", codes.size(), [=] GRAPH_KERNEL(int64_t local) {
-          int64_t next = starts[local];
-          self.ForEachIn(local, [&](int64_t neighbor, int64_t at) {
-            out.neighbors[next] = neighbor;
-            out.rows[next] = local;
-            out.ids[next++] = self.view.rows().edge_ids.OrPosition(at);
-          });
-        });
+    const int64_t pick = starts[i] + nth;
+    const int64_t code = Code(i);
+    const Rows& all = view.rows();
+    int64_t offset = 0;
+    if (row.takes_all) {
+      offset = all.OffsetOfRank(row, nth);
+    } else if constexpr (PicksAlone<Rule>) {
+      offset = rule.At(all, row, view.KeyOf(code), nth);
+    } else {
+      offset = rule.offsets[pick];
+    }
+    const int64_t at = all.Position(row, offset);
+    const int64_t neighbor = all.indices[at];
+    const int64_t edge = *out.begin + pick;
+    out.rows[edge] = *begin + i;
+    if (!out.sources.empty()) out.sources[edge] = neighbor;
+    if (out.places.empty()) return;
+    out.ids[edge] = all.edge_ids.OrPosition(at);
+    out.places[pick] =
+        out.table.Bid(view.TreeOf(code) + neighbor, *out.known + pick);
   }
 };
 

@@ -8,8 +8,8 @@ namespace graph::detail {
 /// One kernel for each step, with a call for each walk: the reads of different
 /// walks do not depend on each other, so even one CPU thread overlaps them.
 template <typename Executor>
-Array RunWalks(StreamContext& ctx, const Plan& plan, const Request& request) {
-  const WalkPlan& walk = *plan.walk;
+Array RunWalks(StreamContext& ctx, const Plan& plan, const Request& request,
+               const WalkPlan& walk) {
   const auto starts =
       View(request.codes[plan.graph.src_type(walk.metapath[0])]);
   const int64_t width = walk.length + 1;

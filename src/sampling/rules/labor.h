@@ -8,28 +8,26 @@ namespace graph::detail {
 /// random number belongs to the neighbour, not to the row, so rows agree on
 /// whom they pick. Without parallel edges, one row's picks are distributed as
 /// under the other rules.
-///
-/// Its key is the same for all rows of a hop.
-struct LaborRule {
-  bool replace;
-  bool weighted;
+struct LaborRule : PickRule {
+  static constexpr std::string_view kName = "labor";
+  static constexpr bool kSharesKey = true;
+  static constexpr bool kTakesWeights = true;
+  using Team = Warp;  // The work follows the degree.
 
-  GRAPH_HOST_DEVICE bool IsDirect(const Row&) const { return replace; }
-
-  GRAPH_HOST_DEVICE int64_t At(const Rows& rows, const Row& row, Key key,
-                               int64_t pick) const {
-    uint32_t best = 0;
-    Fill(rows, row, key.With(pick), {&best, 1});
-    return best;
-  }
-
-  GRAPH_HOST_DEVICE void Fill(const Rows& rows, const Row& row, Key key,
-                              Span<uint32_t> picks) const {
-    FillByRace(rows, row, picks, [&](int64_t offset) {
-      const Key own = key.With(rows.indices[rows.Position(row, offset)]);
-      return weighted ? Ticket::Weighted(rows, row, offset, own)
-                      : Ticket{own.bits(), 1, offset};
-    });
+  template <typename Members>
+  GRAPH_HOST_DEVICE void Fill(Members team, const Rows& rows, const Row& row,
+                              Key key, Span<uint32_t> picks) const {
+    // With replacement each pick has a race of its own.
+    const int64_t winners = replace ? 1 : picks.size();
+    for (int64_t first = 0; first < picks.size(); first += winners) {
+      const Key race = replace ? key.With(first) : key;
+      FillByRace(
+          team, rows, row, picks.subspan(first, winners), [&](int64_t offset) {
+            const Key own = race.With(rows.indices[rows.Position(row, offset)]);
+            return weighted ? Ticket::Weighted(rows, row, offset, own)
+                            : Ticket{own.bits(), 1, offset};
+          });
+    }
   }
 };
 

@@ -4,7 +4,7 @@
 // degree.
 #pragma once
 
-#include "sampling/rules/rows.h"
+#include "sampling/rules/rule.h"
 
 namespace graph::detail {
 
@@ -59,26 +59,38 @@ GRAPH_HOST_DEVICE void SiftDown(Span<uint32_t> heap, int64_t at, Ticket ticket,
   heap[at] = static_cast<uint32_t>(ticket.offset);
 }
 
-/// Fills `picks` with the winners, as a heap with the worst on top.
-template <typename TicketOf>
-GRAPH_HOST_DEVICE void FillByRace(const Rows& rows, const Row& row,
+/// Fills `picks` with the winners, as a heap with the worst on top. The team
+/// looks at a ticket each, and those that might win enter one by one, in order.
+template <typename Team, typename TicketOf>
+GRAPH_HOST_DEVICE void FillByRace(Team team, const Rows& rows, const Row& row,
                                   Span<uint32_t> picks, TicketOf ticket_of) {
   int64_t size = 0;
   Ticket worst{};
-  rows.ForEachEligible(row, [&](int64_t offset) {
+  const auto enter = [&](int64_t offset) {
     if (size < picks.size()) {
-      picks[size++] = static_cast<uint32_t>(offset);
-      if (size < picks.size()) return;
-      for (int64_t at = size / 2; at-- > 0;) {
-        SiftDown(picks, at, ticket_of(picks[at]), ticket_of);
-      }
+      team.Once([&] { picks[size] = static_cast<uint32_t>(offset); });
+      if (++size < picks.size()) return;
+      team.Once([&] {
+        for (int64_t at = size / 2; at-- > 0;) {
+          SiftDown(picks, at, ticket_of(picks[at]), ticket_of);
+        }
+      });
     } else {
       const Ticket ticket = ticket_of(offset);
       if (!ticket.Beats(worst)) return;
-      SiftDown(picks, 0, ticket, ticket_of);
+      team.Once([&] { SiftDown(picks, 0, ticket, ticket_of); });
     }
     worst = ticket_of(picks[0]);
-  });
+  };
+  for (int64_t first = row.begin; first < row.end; first += Team::kSize) {
+    uint32_t votes = team.Vote([&](int member) {
+      const int64_t offset = first + member;
+      return rows.IsEligible(row, offset) &&
+             (Team::kSize == 1 || size < picks.size() ||
+              ticket_of(offset).Beats(worst));
+    });
+    for (; votes != 0; votes &= votes - 1) enter(first + FirstVoter(votes));
+  }
 }
 
 }  // namespace graph::detail

@@ -103,6 +103,15 @@ struct Rows {
     });
   }
 
+  /// Requires offset >= row.begin.
+  GRAPH_HOST_DEVICE bool IsEligible(const Row& row, int64_t offset) const {
+    if (offset >= row.end || (has_zeros && Weight(row, offset) == 0))
+      return false;
+    if (!row.excludes) return true;
+    const int64_t at = CountBelow(excluded, row.first + offset);
+    return at == excluded.size() || excluded[at] != row.first + offset;
+  }
+
   /// Calls `visit` with each eligible offset, in order.
   template <typename Visit>
   GRAPH_HOST_DEVICE void ForEachEligible(const Row& row, Visit visit) const {

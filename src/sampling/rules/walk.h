@@ -36,7 +36,7 @@ struct WalkRule {
   GRAPH_HOST_DEVICE int64_t Propose(const Row& row, Key key) const {
     const int64_t offset = rows.sums.empty()
                                ? key.Below(row.degree)
-                               : WeightedRule{true}.At(rows, row, key, 0);
+                               : WeightedDrawRule{}.At(rows, row, key, 0);
     return rows.indices[row.first + offset];
   }
 

@@ -84,28 +84,34 @@ class WeightLine {
   uint64_t start_, mass_;
 };
 
-/// Each pick is in proportion to weight, among the eligible edges that are not
-/// yet picked.
-///
-/// Without replacement every pick first draws from the whole line, and draws
-/// again from what is left only if it meets an earlier one. That costs the
-/// square of the fan-out, so very large ones hold a race instead.
-struct WeightedRule {
-  bool replace;
-
-  GRAPH_HOST_DEVICE bool IsDirect(const Row&) const { return replace; }
+/// With replacement: each pick is in proportion to weight.
+struct WeightedDrawRule : PickRule {
+  static constexpr std::string_view kName = "weighted with replacement";
+  static constexpr bool kTakesWeights = true;
 
   GRAPH_HOST_DEVICE int64_t At(const Rows& rows, const Row& row, Key key,
                                int64_t pick) const {
     const WeightLine line(rows, row);
     return line.Draw(key.With(pick), line.mass(), {});
   }
+};
 
-  GRAPH_HOST_DEVICE void Fill(const Rows& rows, const Row& row, Key key,
-                              Span<uint32_t> picks) const {
+/// Each pick is in proportion to weight, among the eligible edges that are not
+/// yet picked.
+///
+/// Every pick first draws from the whole line, and draws again from what is
+/// left only if it meets an earlier one. That costs the square of the fan-out,
+/// so very large ones hold a race instead.
+struct WeightedRule : PickRule {
+  static constexpr std::string_view kName = "weighted";
+  static constexpr bool kTakesWeights = true;
+  using Team = Solo;
+
+  GRAPH_HOST_DEVICE void Fill(Solo team, const Rows& rows, const Row& row,
+                              Key key, Span<uint32_t> picks) const {
     const int64_t count = picks.size();
     if (count * count > kCostOfTicket * row.eligible) {
-      return FillByRace(rows, row, picks, [&](int64_t offset) {
+      return FillByRace(team, rows, row, picks, [&](int64_t offset) {
         return Ticket::Weighted(rows, row, offset, key.With(offset));
       });
     }

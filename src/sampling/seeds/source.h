@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "graph/seeds.h"
-#include "sampling/driver.h"
+#include "sampling/request.h"
 
 namespace graph::detail {
 

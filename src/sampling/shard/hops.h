@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "sampling/cpu/visited_nodes.h"
+#include "sampling/cpu/hops.h"
 #include "sampling/shard/message.h"
 #include "sampling/shard/shard.h"
 
@@ -13,42 +13,36 @@ namespace graph::detail {
 
 /// The side of the rank that builds the batch. Its lists have an entry for
 /// each rank.
-class ShardExpansion {
+class ShardHops final : private CpuHops {
  public:
-  /// `plan` is made for the shard's graph. `locate` names the edge types whose
-  /// places are wanted.
-  ShardExpansion(StreamContext& ctx, const Shard& shard, const Plan& plan,
-                 Seeds seeds, BatchKey key, std::vector<bool> locate);
+  /// The job's plan is made for the shard's graph, and its request excludes
+  /// nothing, as the owners do that. `locate` names the edge types whose places
+  /// are wanted.
+  ShardHops(const BatchJob& job, const Shard& shard,
+            std::vector<ExcludedEdge> excluded, std::vector<bool> locate);
 
-  int hops_left() const { return plan_.num_hops() - hop_; }
+  int hops_left() const { return loop_.hops_left(); }
   void Ask(std::vector<Message>& questions);
+  /// Takes the step that Ask was about.
   void Hear(std::vector<MessageReader>& answers);
 
   /// The packed Place of each edge of the batch.
   Span<const int64_t> edge_places(int type) const {
-    return SpanOf(edges_[type].places);
+    return SpanOf(places_[type]);
   }
-  Subgraph Finish();
+  Subgraph Finish() { return loop_.Finish().subgraph; }
 
  private:
-  struct Edges {
-    std::vector<EdgeScratch> hops;
-    std::vector<int64_t> places, per_hop;
-  };
-
   void AskOfNodes(int type, std::vector<Message>& questions);
-  void HearOfEdges(int type, std::vector<MessageReader>& answers);
+  std::unique_ptr<Picks> CountPicks(int hop, int edge_type) override;
 
-  StreamContext& ctx_;
   const Shard& shard_;
-  const Plan& plan_;
   const std::vector<ExcludedEdge> excluded_;
   const std::vector<bool> locate_;
-  const Request request_;
-  VisitedNodes visited_;
-  int hop_ = 0;
-  std::vector<std::vector<int>> owners_;  // Of the frontier, by node type.
-  std::vector<Edges> edges_;
+  HopLoop loop_;
+  std::vector<std::vector<int>> owners_;      // Of the frontier, by node type.
+  std::vector<std::vector<int64_t>> places_;  // By edge type.
+  std::vector<MessageReader>* answers_ = nullptr;
 };
 
 /// The owner's side.

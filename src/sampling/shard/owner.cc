@@ -1,12 +1,9 @@
-#include "array/cpu/paged.h"
 #include "runtime/host_memory.h"
-#include "sampling/cpu/pick.h"
 #include "sampling/shard/hops.h"
 
 namespace graph::detail {
 namespace {
 
-constexpr int64_t kChunk = 1024;
 // A pick's columns here, in two messages, and in the batch.
 constexpr double kBytesPerPick = 128;
 
@@ -57,38 +54,22 @@ std::vector<ExcludedEdge> ReadExcluded(const Shard& shard, const Plan& plan,
   return excluded;
 }
 
-EdgeColumns ColumnsOf(const Array& picks) {
+EdgeColumns RowsAsColumns(const Array& picks) {
   return {View(picks.Row(0)), View(picks.Row(1)), View(picks.Row(2))};
 }
 
 // Returns the picks as the three rows of EdgeColumns, by position in `csr`.
-Array Pick(StreamContext& ctx, const HopView& view, const Asked& asked,
-           const Csr& csr, std::vector<int64_t>& counts) {
-  const auto columns = [&](int64_t count) {
-    return NewArray(ctx, "picks", {DType::kInt64, 3, count}, Use::kScratch);
-  };
-  counts.assign(asked.codes.size(), 0);
-  if (view.fanout() == 0) return columns(0);
-  const Scratch<Row> rows(ctx, "rows", asked.codes.size());
-  const int64_t total = OpenRows(view, SpanOf(asked.held), rows.span());
-  CheckBatchSize(total);
-  RequireHostMemory(static_cast<double>(total) * kBytesPerPick, "the batch");
-  for (int64_t i = 0; i < rows.size(); ++i) counts[i] = rows.span()[i].count;
-
-  Array picks = columns(total);
-  EdgeColumns out = ColumnsOf(picks);
-  std::vector<uint32_t> offsets;
-  view.WithRule([&](auto rule) {
-    for (int64_t row = 0; !out.ids.empty();) {
-      const auto [next, made] = PickRows(
-          view, rule, asked.codes, 0, rows.span(), row, kChunk, out, offsets);
-      const EdgeColumns chunk = out.subspan(0, made);
-      ReadAhead(csr.indices, chunk.ids);
-      ReadNeighbors(view.rows(), 0, rows.span(), chunk);
-      out = out.subspan(made, out.ids.size() - made);
-      row = next;
-    }
-  });
+Array PickFor(StreamContext& ctx, const HopView& view, const Asked& asked,
+              const Csr& csr) {
+  RowPicker picker(ctx, view, csr, SpanOf(asked.held));
+  RequireHostMemory(static_cast<double>(picker.size()) * kBytesPerPick,
+                    "the batch");
+  Array picks =
+      NewArray(ctx, "picks", {DType::kInt64, 3, picker.size()}, Use::kScratch);
+  for (EdgeColumns out = RowsAsColumns(picks); !out.ids.empty();) {
+    const int64_t made = picker.Next(asked.codes, 0, out);
+    out = out.subspan(made, out.ids.size() - made);
+  }
   return picks;
 }
 
@@ -115,15 +96,14 @@ void AnswerHop(StreamContext& ctx, const Shard& shard, const Plan& plan,
   for (int type = 0; type < plan.num_edge_types(); ++type) {
     const HopView view(plan, request, hop, type);
     const Asked& asked = nodes[plan.edges[type].row_type];
-    const Array picks = Pick(ctx, view, asked, plan.edges[type].csr, counts);
-    const auto [neighbors, ids, positions] = ColumnsOf(picks);
+    const Array picks = PickFor(ctx, view, asked, plan.edges[type].csr);
+    const auto [neighbors, rows, positions] = RowsAsColumns(picks);
     const Shard::EdgeIds id_of = shard.edge_ids(type);
-    int64_t next = 0;
-    for (size_t i = 0; i < counts.size(); ++i) {
-      const int64_t row = view.NodeOf(asked.held[i]);
-      for (const int64_t end = next + counts[i]; next < end; ++next) {
-        ids[next] = id_of(row, positions[next]);
-      }
+    counts.assign(asked.codes.size(), 0);
+    for (int64_t i = 0; i < rows.size();
+         ++i) {  // Edge ids take the rows' place.
+      ++counts[rows[i]];
+      rows[i] = id_of(view.NodeOf(asked.held[rows[i]]), positions[i]);
     }
     answer.PutList(SpanOf(counts));
     answer.Attach(picks.Row(0));

@@ -1,0 +1,48 @@
+#include "loader/outputs.h"
+
+#include <algorithm>
+
+#include "array/encodings.h"
+#include "sampling/method.h"
+
+namespace graph::detail {
+
+void CheckOutput(const PlacedInputs& inputs, EdgeLayout layout, bool pad) {
+  const Plan& plan = *inputs.host;
+  const auto require_layers = [&](bool asked, const char* option) {
+    GRAPH_CHECK_ARG(!asked || plan.method->HasLayers(plan), option,
+                    " needs batches with layers; use a neighbour sampler with "
+                    "subgraph 'directional'");
+  };
+  require_layers(pad, "pad");
+  require_layers(layout == EdgeLayout::kCsc, "the layout kCsc");
+  GRAPH_CHECK_ARG(!pad || layout == EdgeLayout::kCoo,
+                  "pad needs the layout kCoo");
+  for (const PlacedFeature& feature : inputs.features) {
+    const std::optional<Aggregation>& aggregation = feature.given.aggregate;
+    if (!aggregation) continue;
+    require_layers(true, "aggregate");
+    GRAPH_CHECK_ARG(plan.num_hops() > 0,
+                    "aggregate takes the place of the last hop, and fanouts is "
+                    "empty; give a fan-out");
+    GRAPH_CHECK_ARG(!feature.given.on_edges,
+                    "aggregate names an edge table; name a node table");
+    const int64_t bytes =
+        aggregation->encoding ? BytesOf(*aggregation->encoding) : 4;
+    GRAPH_CHECK_ARG(feature.table.shape().row_bytes() % bytes == 0,
+                    "a table to aggregate has rows of ",
+                    feature.table.shape().row_bytes(),
+                    " bytes; its numbers need a multiple of ", bytes);
+  }
+}
+
+Output OutputOf(const PlacedInputs& inputs, EdgeLayout layout) {
+  const bool aggregates =
+      std::ranges::any_of(inputs.features, [](const PlacedFeature& feature) {
+        return feature.given.aggregate.has_value();
+      });
+  // Padding depends on the counts.
+  return {layout, aggregates, !inputs.ladder};
+}
+
+}  // namespace graph::detail

@@ -1,0 +1,53 @@
+#include "sampling/cpu/row_picker.h"
+
+#include <tuple>
+
+#include "array/cpu/paged.h"
+#include "sampling/cpu/pick.h"
+#include "sampling/rules/registry.h"
+
+namespace graph::detail {
+
+RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
+                     Span<const int64_t> rows)
+    : view_(view), csr_(csr) {
+  if (view.fanout() == 0 || rows.empty()) return;
+  if (!view.disjoint()) ReadAhead(csr.indptr, rows, 2);  // Codes are node ids.
+  if (HasPlainRows(view)) {
+    plain_rows_ = Scratch<PlainRow>(ctx, "rows", rows.size());
+    size_ = OpenPlainRows(view, rows, plain_rows_.span());
+  } else {
+    rows_ = Scratch<Row>(ctx, "rows", rows.size());
+    size_ = OpenRows(view, rows, rows_.span());
+  }
+  CheckBatchSize(size_);
+}
+
+int64_t RowPicker::Next(Span<const int64_t> frontier, int64_t first_local,
+                        EdgeColumns out) {
+  constexpr int64_t kChunk = 2048;
+  const bool plain = plain_rows_.size() > 0;
+  int64_t made = 0;
+  if (plain) {
+    std::tie(next_row_, made) =
+        PickPlainRows(view_, frontier, first_local, plain_rows_.span(),
+                      next_row_, kChunk, out);
+  } else {
+    WithRule(view_.rule(), view_.rule_options(), [&](auto rule) {
+      std::tie(next_row_, made) =
+          PickRows(view_, rule, frontier, first_local, rows_.span(), next_row_,
+                   kChunk, out, offsets_);
+    });
+  }
+  const EdgeColumns chunk = out.subspan(0, made);
+  ReadAhead(csr_.indices, chunk.ids);
+  ReadAhead(csr_.edge_ids, chunk.ids);
+  if (plain) {
+    ReadPlainNeighbors(csr_, chunk);
+  } else {
+    ReadNeighbors(view_.rows(), first_local, rows_.span(), chunk);
+  }
+  return made;
+}
+
+}  // namespace graph::detail

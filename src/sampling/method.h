@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sampling/hop_loop.h"
+
+namespace graph::detail {
+
+/// A kind of sampler, and all that a loader knows of it.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  virtual Sampled Sample(const BatchJob& job) const = 0;
+  /// Whether a batch is the picks of the plan's hops, and nothing else. Only
+  /// then can it take another Output than the default, or be built on shards.
+  virtual bool HasLayers(const Plan& plan) const = 0;
+  /// Whether it reads that type's edge ids, other than to hand them out.
+  virtual bool ReadsEdgeIds(const Plan& plan, int edge_type) const = 0;
+};
+
+}  // namespace graph::detail

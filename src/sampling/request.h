@@ -1,0 +1,54 @@
+// A driver's input.
+#pragma once
+
+#include <vector>
+
+#include "sampling/plan.h"
+
+namespace graph::detail {
+
+/// The most nodes, and edges, of one type in a batch.
+inline constexpr int64_t kMostPerBatch = INT32_MAX;
+
+/// Refuses a batch that would hold `count` nodes or edges of one type.
+void CheckBatchSize(int64_t count);
+
+/// A node's identity within a batch: its global id, and in disjoint batches its
+/// root too, packed as root * num_nodes + id.
+class NodeCodec {
+ public:
+  NodeCodec() = default;
+  NodeCodec(const Plan& plan, int type)
+      : stride_(plan.options.disjoint ? plan.graph.num_nodes(type) : 0) {}
+
+  GRAPH_HOST_DEVICE bool disjoint() const { return stride_ > 0; }
+  GRAPH_HOST_DEVICE int64_t Code(int64_t root, int64_t node) const {
+    return root * stride_ + node;
+  }
+  GRAPH_HOST_DEVICE int64_t Root(int64_t code) const {
+    return disjoint() ? code / stride_ : 0;
+  }
+  GRAPH_HOST_DEVICE int64_t Node(int64_t code) const {
+    return disjoint() ? code % stride_ : code;
+  }
+
+ private:
+  int64_t stride_ = 0;
+};
+
+/// A batch's seeds, checked and in the form that drivers read.
+struct Request {
+  BatchKey key;
+  std::vector<Array> codes = {};     ///< For each node type.
+  Array root_times = {};             ///< A TimeRange for each seed.
+  std::vector<Array> excluded = {};  ///< For each edge type: as in Rows.
+  int64_t num_roots = 0;
+};
+
+/// @throws std::out_of_range, std::invalid_argument
+Request MakeRequest(const Plan& host_plan, const Seeds& seeds, BatchKey key);
+
+/// The times that the tree of a seed at ordered time `time` may use.
+TimeRange RangeAt(const Plan& plan, int64_t time);
+
+}  // namespace graph::detail
