@@ -50,9 +50,13 @@ void BindResults(py::module_& module) {
   py::class_<Subgraph::Nodes>(module, "NodeSet")
       .def_readonly("ids", &Subgraph::Nodes::ids)
       .def_readonly("roots", &Subgraph::Nodes::roots)
+      .def_readonly("mask", &Subgraph::Nodes::mask)
       .def_readonly("per_hop", &Subgraph::Nodes::per_hop);
   py::class_<Subgraph::Edges>(module, "EdgeSet")
       .def_readonly("index", &Subgraph::Edges::index)
+      .def_readonly("indices", &Subgraph::Edges::indices)
+      .def_readonly("indptr", &Subgraph::Edges::indptr)
+      .def_readonly("mask", &Subgraph::Edges::mask)
       .def_readonly("ids", &Subgraph::Edges::ids)
       .def_readonly("per_hop", &Subgraph::Edges::per_hop);
   py::class_<Batch>(module, "Batch")
@@ -65,7 +69,8 @@ void BindResults(py::module_& module) {
       .def_readonly("index", &Batch::index)
       .def_readonly("input_ids", &Batch::input_ids)
       .def_readonly("label_index", &Batch::label_index)
-      .def_readonly("features", &Batch::features);
+      .def_readonly("features", &Batch::features)
+      .def_readonly("aggregated", &Batch::aggregated);
   py::class_<Placements>(module, "Placements")
       .def_readonly("topology", &Placements::topology)
       .def_readonly("features", &Placements::features);
@@ -97,13 +102,24 @@ void BindOptions(py::module_& module) {
       .value("float8_e5m2", Encoding::kFloat8E5M2)
       .value("int8", Encoding::kInt8)
       .value("uint8", Encoding::kUInt8);
+  py::enum_<Reduction>(module, "Reduction")
+      .value("mean", Reduction::kMean)
+      .value("sum", Reduction::kSum)
+      .value("max", Reduction::kMax);
+  py::enum_<EdgeLayout>(module, "EdgeLayout")
+      .value("coo", EdgeLayout::kCoo)
+      .value("csc", EdgeLayout::kCsc);
+  Options<Aggregation>(module, "Aggregation")
+      .Field("reduction", &Aggregation::reduction)
+      .Field("encoding", &Aggregation::encoding);
   Options<Feature>(module, "Feature")
       .Field("table", &Feature::table)
       .Field("type", &Feature::type)
       .Field("on_edges", &Feature::on_edges)
       .Field("placement", &Feature::placement)
       .Field("version", &Feature::version)
-      .Field("widen", &Feature::widen);
+      .Field("widen", &Feature::widen)
+      .Field("aggregate", &Feature::aggregate);
   Options<LoaderOptions>(module, "LoaderOptions")
       .Field("batch_size", &LoaderOptions::batch_size)
       .Field("shuffle", &LoaderOptions::shuffle)
@@ -116,7 +132,8 @@ void BindOptions(py::module_& module) {
       .Field("topology", &LoaderOptions::topology)
       .Field("cache_bytes", &LoaderOptions::cache_bytes)
       .Field("cache_fill", &LoaderOptions::cache_fill)
-      .Field("edge_ids", &LoaderOptions::edge_ids);
+      .Field("edge_ids", &LoaderOptions::edge_ids)
+      .Field("pad", &LoaderOptions::pad);
   Options<Schedule>(module, "Schedule")
       .Field("epoch", &Schedule::epoch)
       .Field("first", &Schedule::first)
@@ -151,6 +168,7 @@ void BindLoader(py::module_& module) {
       .def("get", &Get)
       .def("sample", &Sample)
       .def("update", &Loader::Update, ReleasesGil())
+      .def("set_layout", &Loader::SetLayout)
       .def("placements", &Loader::placements)
       .def("stats", &Loader::stats, ReleasesGil());
 }

@@ -1,6 +1,7 @@
 #include "bindings/options.h"
 #include "graph/saint.h"
 #include "sampling/fingerprint.h"
+#include "sampling/plan.h"
 
 namespace graph::bindings {
 namespace {
@@ -71,7 +72,15 @@ void BindSamplers(py::module_& module) {
       .Field("p", &WalkOptions::p)
       .Field("q", &WalkOptions::q);
   py::class_<Sampler>(module, "Sampler")
-      .def_static("neighbors", &Sampler::Neighbors, ReleasesGil())
+      .def_static(
+          "neighbors",
+          [](const Graph& graph, const NeighborOptions& options,
+             const std::string& rule) {
+            return detail::SamplerOf(
+                detail::PlanNeighbors(graph, options, rule));
+          },
+          py::arg("graph"), py::arg("options"), py::arg("rule") = "",
+          ReleasesGil())
       .def_static("walks", &Sampler::Walks, ReleasesGil());
 }
 

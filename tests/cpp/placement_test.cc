@@ -1,4 +1,5 @@
 // The loader on the simulated GPU: placements, the cache, streams and waits.
+#include "loader/loader_state.h"
 #include "support.h"
 
 namespace graph::testing {
@@ -163,6 +164,76 @@ TEST_F(PlacementTest, ABatchWaitsOnceAndNeverForTheWholeGpu) {
     }
   }
   EXPECT_EQ(gpu_.device_waits, 0);
+}
+
+TEST_F(PlacementTest, AWarmBatchIsOneReplayOfSixteenKernelsAndThenOneWait) {
+  sampler_ = Sampler::Neighbors(graph_, {.fanouts = {{5}, {4}, {3}}});
+  features_.pop_back();
+  features_[0].widen = Encoding::kBFloat16;
+  for (const EdgeLayout layout : {EdgeLayout::kCoo, EdgeLayout::kCsc}) {
+    const Loader cpu = Make({.layout = layout});
+    const Loader loader = Make({.device = device_, .layout = layout});
+    Run(loader);  // Its short last batch must not undo the warmth.
+    Epoch epoch = loader.Begin({.epoch = 3}, stream_);
+    for (int64_t i = 0; i < loader.size(); ++i) {
+      for (auto* count : {&gpu_.launches, &gpu_.replays, &gpu_.replayed_kernels,
+                          &gpu_.waits, &gpu_.events, &gpu_.copies}) {
+        *count = 0;
+      }
+      gpu_.filled_bytes = 0;
+      const auto batch = epoch.Next(stream_);
+      EXPECT_EQ(gpu_.launches, 16);  // Fourteen, and one for each table.
+      EXPECT_EQ(gpu_.replays, 1);
+      EXPECT_EQ(gpu_.replayed_kernels, gpu_.launches);
+      EXPECT_EQ(gpu_.waits, 1);
+      EXPECT_EQ(gpu_.launches_at_wait, gpu_.launches);
+      EXPECT_EQ(gpu_.events, 0);
+      EXPECT_EQ(gpu_.copies, 3);  // The seeds, their positions, and the counts.
+      EXPECT_EQ(gpu_.filled_bytes, 0);
+      EXPECT_EQ(Flatten(consumer_, *batch), Flatten(consumer_, cpu.Get(3, i)));
+    }
+  }
+}
+
+TEST_F(PlacementTest, AWarmBatchAllocatesNoScratch) {
+  const LoaderOptions options{.batch_size = 8, .device = device_};
+  detail::LoaderState state(seeds_, options);
+  state.Update(Sampler::Neighbors(graph_, {.fanouts = {{5}, {4}, {3}}}),
+               features_);
+  const detail::LoaderState::Lease worker(state);
+  std::vector<int64_t> requests;
+  for (int64_t index = 0; index < 5; ++index) {
+    const Ints positions = state.Order({}).Positions(index);
+    worker->Build(*state.inputs(), state.source(), detail::SpanOf(positions),
+                  {0, 0, index}, EdgeLayout::kCoo);
+    requests.push_back(worker->stream_context().pool_requests());
+  }
+  EXPECT_GT(requests[0], 10);
+  EXPECT_EQ(requests[4], requests[2]);
+}
+
+TEST_F(PlacementTest, BoundsFarAboveTheCountsAreNotAllocated) {
+  sampler_ = Sampler::Neighbors(graph_, {.fanouts = {{2000}}});
+  const Loader loader = Make({.device = device_});
+  Run(loader);
+  const Array ids = loader.Get(0, 0, stream_).subgraph.edges[0].ids;
+  EXPECT_EQ(ids.buffer()->bytes(), ids.shape().bytes());
+}
+
+TEST_F(PlacementTest, EveryPlacementAggregatesAndPadsAsTheCpuDoes) {
+  features_[0].aggregate = {Reduction::kMean, Encoding::kInt8};
+  for (const bool pad : {false, true}) {
+    const auto expected = Run(Make({.pad = pad}));
+    for (const auto& [topology, tables] : kPlacements) {
+      const Loader loader = Make({.device = device_,
+                                  .topology = topology,
+                                  .cache_bytes = kTableBytes / 4,
+                                  .pad = pad},
+                                 tables);
+      EXPECT_TRUE(Run(loader) == expected);
+      EXPECT_LE(loader.stats().cache_hits, loader.stats().cache_lookups);
+    }
+  }
 }
 
 TEST_F(PlacementTest, TheGpuNoticesAMissingEventWait) {

@@ -25,8 +25,12 @@ inline Array Of(const Ints& values) { return Array::Copy(values); }
 inline Ints Read(Context& context, const Array& array) {
   if (!array) return {};
   const Array host = array.ToHost(context);
-  if (host.dtype() == DType::kInt32) {
-    return {host.values<int32_t>().begin(), host.values<int32_t>().end()};
+  if (host.dtype() == DType::kUInt8) {
+    return {host.values<uint8_t>().begin(), host.values<uint8_t>().end()};
+  }
+  if (host.shape().item_bytes() == 4) {  // Floats give their bits.
+    return {detail::View<int32_t>(host).begin(),
+            detail::View<int32_t>(host).end()};
   }
   return {host.values<int64_t>().begin(), host.values<int64_t>().end()};
 }
@@ -46,12 +50,17 @@ inline Graph RandomGraph(Random& random, int64_t nodes, int64_t edges) {
 inline std::vector<Ints> Flatten(Context& context, const Subgraph& subgraph) {
   std::vector<Ints> parts{Read(context, subgraph.walks)};
   for (const Subgraph::Nodes& nodes : subgraph.nodes) {
-    parts.insert(parts.end(), {Read(context, nodes.ids),
-                               Read(context, nodes.roots), nodes.per_hop});
+    parts.insert(parts.end(),
+                 {Read(context, nodes.ids), Read(context, nodes.roots),
+                  nodes.per_hop, Read(context, nodes.mask)});
   }
   for (const Subgraph::Edges& edges : subgraph.edges) {
-    parts.insert(parts.end(), {Read(context, edges.index),
-                               Read(context, edges.ids), edges.per_hop});
+    parts.insert(
+        parts.end(),
+        {Read(context, edges.index), Read(context, edges.ids), edges.per_hop,
+         Read(context, edges.indices), Read(context, edges.mask)});
+    for (const Array& indptr : edges.indptr)
+      parts.push_back(Read(context, indptr));
   }
   return parts;
 }
@@ -61,6 +70,9 @@ inline std::vector<Ints> Flatten(Context& context, const Batch& batch) {
   for (const auto* list :
        {&batch.input_ids, &batch.label_index, &batch.features}) {
     for (const Array& array : *list) parts.push_back(Read(context, array));
+  }
+  for (const std::vector<Array>& by_type : batch.aggregated) {
+    for (const Array& rows : by_type) parts.push_back(Read(context, rows));
   }
   return parts;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/host_memory.h"
+#include "sampling/rules/walk.h"
 #include "sampling/seeds/source.h"
 
 namespace graph {

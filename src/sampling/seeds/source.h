@@ -2,6 +2,7 @@
 // batch's seeds. It runs on the host for every device.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/seeds.h"
