@@ -65,6 +65,8 @@ CASES = {
     "one triple": ("1\tknows\t2", [0], [(1, 2)]),
     "triples of words": ("a,is,b/b,is,c", [0], [*AB, ("b", "c")]),
     "no triples": ("1,Up,2/2,Up,3", [1], [("1", "Up"), ("2", "Up")]),
+    "triples with other names": ("a,b,c/1,is,2/3,is,4", [0], [(1, 2), (3, 4)]),
+    "a title over networkx's": ("My graph/1 2 {'v': 5}", [0], [(1, 2)], [5]),
     "a named relation": ("drug,relation,disease,n/a,treats,b,1", [0], AB),
     "lists": ("0 4 5 6/1 4", [0], LISTS),
     "lists of many lengths": ("0 4 5 6/1 4/2/3/4", [0], LISTS),

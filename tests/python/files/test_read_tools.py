@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import os
 import random
 import re
 import resource
@@ -65,6 +66,13 @@ FILES = {
     "DIMACS, roads": ("c_x/c/p_sp_3_2/c_y/a_1_2_7/a_2_3_8", {}, BOTH[:2], {"weight": [7, 8]}),
     "METIS": ("3_2/2/1_3/2", {"format": "metis"}, [(1, 2), (2, 1), (2, 3), (3, 2)], {}),
     "KONECT": ("% sym positive/1_2_5", {}, [(1, 2), (2, 1)], {"weight": [5, 5]}),
+    "nulls and times": (
+        "src_dst_n_at/1_2_NaN_1970-01-01T00:00:01Z/2_3_None_1970-01-01T00:00:02Z"
+        "/3_1_7_1970-01-01T00:00:00Z",
+        {},
+        [(1, 2), (2, 3), (3, 1)],
+        {"n": ["nan", "nan", 7], "at": [10**9, 2 * 10**9, 0]},
+    ),
     "a plain table": ("From_To_OK/1_2_True/2_3_False", {}, BOTH[:2], {"ok": [True, False]}),
 }
 NODES = {"adjacency, text ids": 4, "Pajek": 4, "Pajek, lists": 4, "Pajek, mixed": 4}
@@ -75,7 +83,7 @@ def lowered(value):
         return {lowered(key): lowered(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return type(value)(map(lowered, value))
-    return value.lower() if isinstance(value, str) else value
+    return str(value).lower() if isinstance(value, str) or value != value else value
 
 
 @pytest.mark.parametrize("tool", FILES)
@@ -108,6 +116,8 @@ def test_jodie_needs_no_argument_but_its_node_types(tmp_path):
     graph = gl.read_edges(write(tmp_path, header + "".join(body)), edge_type=key)
     assert graph.num_nodes == {"user": 3, "item": 1}
     assert np.array_equal(graph.edata[key]["comma_separated_list_of_features"], rows)
+    padded = "Edits" + "," * 175 + "\n" + header.replace("\n", "," * 171 + "\n")
+    assert len(gl.read_edges(write(tmp_path, padded + "".join(body))).edata) == 3
     body[1] = body[1].replace(str(rows[1, 100]), "x")
     with pytest.raises(ValueError, match=r"line 3.*'x' is not a number"):
         gl.read_edges(write(tmp_path, header + "".join(body)))
@@ -157,6 +167,7 @@ def edges_of(graph, *keys):
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
 def test_what_networkx_holds_and_writes_is_read(tmp_path, monkeypatch, kind, name):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 400)
+    monkeypatch.setattr("sys.argv", ["script.py"])  # It heads an adjacency list.
     theirs, path = random_graph(kind, name), tmp_path / "graph.txt"
     both, full = not theirs.is_directed(), edges_of(theirs, "weight", "kind")
     graph = gl.read_edges(theirs)
@@ -183,6 +194,11 @@ def test_networkx_attributes_may_be_missing_or_numpy_s(tmp_path):
     expected = {"w": [0.5, np.nan], "v": [[1, 2], [3, 4]], "ok": [1, 0], "late": [np.nan, np.inf]}
     for source in (theirs, path):
         np.testing.assert_equal(content_of(gl.read_edges(source), "edata"), expected)
+
+
+def test_a_named_column_of_json_stays_text(tmp_path):
+    graph = gl.read_edges(write(tmp_path, 'src,dst,extra\n1,2,"{""a"": 1}"\n'))
+    assert content_of(graph, "edata") == {"extra": ['{"a": 1}']}
 
 
 def test_nothing_in_an_edge_list_is_run(tmp_path):
@@ -348,14 +364,14 @@ def test_each_relation_becomes_an_edge_type(tmp_path, monkeypatch, stored, ends)
 
 
 def test_many_relations_need_few_open_files(tmp_path):
-    triples = [(node, relation, 2 - node) for relation in range(300) for node in range(3)]
+    triples = [(node, relation, 2 - node) for relation in range(150) for node in range(3)]
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/proc/self/fd")) + 100, limits[1]))
     try:
         graph = gl.read_edges(triples, relation=1, store=tmp_path)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    assert graph.num_edges == {("node", str(relation), "node"): 3 for relation in range(300)}
+    assert graph.num_edges == {("node", str(relation), "node"): 3 for relation in range(150)}
 
 
 def test_neo4j_s_id_spaces_are_node_types(tmp_path):

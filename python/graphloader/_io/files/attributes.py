@@ -90,13 +90,22 @@ def open_edge_list(file: TextFile, options: TextOptions) -> Source | None:
     """Lines like `a b {'weight': 9}`. None if the file is a table whose last column has dicts."""
     marks = options.comment_marks
     start = file.start(options.skip_rows)
-    before = next(start.lines(marks), (0, ""))[1].partition("{")[0].removesuffix('"')
+    top, _ = next(start.lines(marks), (0, ""))
+    first, text = next((row for row in start.lines(marks) if "{" in row[1]), (0, ""))
+    before = text.partition("{")[0].removesuffix('"')
     found = (d for d in _DELIMITERS if (before if d == SPACES else before.rstrip(" ")).endswith(d))
     delimiter = options.delimiter or next(found, None)
-    if options.header or delimiter is None:
+    has_title = first > top or options.header
+    if delimiter is None or not first:
         return None
-    if delimiter != SPACES and len(_split(before, delimiter)) != 2:
+    if (delimiter != SPACES or text.endswith('"')) and (
+        has_title or len(_split(before, delimiter)) != 2
+    ):
         return None
+    if has_title:
+        raise start.error(
+            top, f"the edges start on line {first}; pass skip_rows={first - 1}, header=False"
+        )
 
     lines, src, dst, rows = [], [], [], []
     evaluate = lru_cache(1 << 12)(_evaluate)

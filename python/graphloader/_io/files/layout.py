@@ -22,7 +22,6 @@ USUAL_SHARE = 0.8  # A column is of one kind if this share of its first cells is
 _SAMPLE_BYTES = 256 << 10
 _DELIMITERS = ("\t", ";", ",", "|", "::", SPACES)
 NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[-+\d.,:/ TZ]*([eE][-+]?\d+)?")
-NODE_NAME = known.NODE
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d*([eE][-+]?\d+)?)?")
 
 
@@ -63,12 +62,15 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
 
     usual_width = _usual_width(rows)
     width = max(_filled(row) for row in rows if len(row.cells) == usual_width)
+    header, vector_from = options.header, None
     count = _count_odd_titles(rows, width, delimiter) if options.skip_rows is None else 0
-    header, vector_from, above = options.header, None, max(count - 1, 0)
-    if header is not False and _names_a_vector(rows[above], rows[above + 1 :], width, header):
-        count, header, vector_from = above, True, _filled(rows[above]) - 1
-    elif header is not False and options.skip_rows is None:
-        count += _count_even_titles(block, rows[count:], delimiter, sure=bool(header))
+    if header is not False:
+        if count and _names_a_vector(rows[count - 1], rows[count:], width, header):
+            count -= 1
+        elif options.skip_rows is None:
+            count += _count_even_titles(block, rows[count:], delimiter, sure=bool(header))
+        if _names_a_vector(rows[count], rows[count + 1 :], width, header):
+            header, vector_from = True, _filled(rows[count]) - 1
     titles, (first, *body) = rows[:count], rows[count:]
     has_header = _is_header(first, body) if header is None else header
     if has_header is None:

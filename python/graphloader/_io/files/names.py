@@ -29,6 +29,11 @@ def matching(names: Names, pattern: re.Pattern[str]) -> list[int]:
     return [position for position, name in enumerate(names) if pattern.fullmatch(name or "")]
 
 
+def is_row_number(name: str | None) -> bool:
+    """True for what pandas and R call the column in which they number the rows."""
+    return name is not None and name.lower() in ("", "unnamed: 0")
+
+
 def triple(names: Names) -> list[int]:
     """The head, relation and tail, if the names have them all."""
     found = [matching(names, pattern) for pattern in (_HEAD, _BETWEEN, _TAIL)]
@@ -42,7 +47,7 @@ def neo4j_ends(names: Names) -> list[int]:
 
 def stated_ends(names: Names) -> list[int]:
     """The source and destination, where a header shows that they need not be the first two."""
-    first = int(names[0] in ("", "Unnamed: 0"))
+    first = int(is_row_number(names[0]))
     found = triple(names)
     return neo4j_ends(names) or (found[::2] if found and found[1] < first + 2 else [])
 

@@ -12,10 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._store.texts import Texts
-from . import arrays, sources
+from . import arrays, names, sources
 from .cells import is_text
 from .columns import IdColumns, data_columns, read_columns
-from .layout import NODE_NAME
 from .numbering import to_arrow
 from .options import TextOptions
 from .rows import Rows
@@ -75,7 +74,7 @@ def _read_table(
     elif source.index is not None:
         position = source.index
     else:
-        position = int(source.has_row_numbers and bool(NODE_NAME.fullmatch(source.name(1))))
+        position = int(source.has_row_numbers and bool(names.NODE.fullmatch(source.name(1))))
     values = data_columns(source, options.columns, [position])
     if not values:
         raise ValueError(f"{source.label} has no column besides its ids, {source.name(position)!r}")

@@ -60,10 +60,9 @@ def end_columns(
             problem, is_sure = f"one is a relation, so you may mean {advice(*others[:2])}", True
     elif free and sample and not is_bipartite and "relation" not in chosen:
         overlaps = _fit_triples(sample[src], sample[dst], sample[free[0]])
-        is_unnamed = source.names[dst] is None
-        if overlaps or (overlaps is not None and is_unnamed):
+        if overlaps is not None:
             problem = f"if the rows are triples, pass {advice(src, free[0])}"
-            is_sure = overlaps and is_unnamed
+            is_sure = overlaps and source.names[dst] is None
     if problem is None:
         return src, dst
     start = f"{source.label}: edges {'would run' if is_sure else 'run'} from column"
@@ -113,7 +112,6 @@ def stated_type(source: Source, ends: tuple[int, int]) -> EdgeType | None:
 def direction_column(source: Source, sample: Sample) -> int | None:
     """The column that says of each edge whether it is directed, as Gephi's `Type` does."""
     for position in names.matching(source.names, names.DIRECTION) if sample else ():
-        found = {value.lower() for value in _distinct(sample[position])} - {""}
-        if found and found <= {"directed", *BOTH_WAYS}:
+        if {value.lower() for value in _distinct(sample[position])} & {"directed", "undirected"}:
             return position
     return None

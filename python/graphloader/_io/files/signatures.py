@@ -19,7 +19,7 @@ _SIGNATURES = {
     "DIMACS": rf"(?:[ \t\r]*(?:c\b[^\n]*)?\n)*[ \t]*p{_GAP}[a-z]+(?:{_GAP}\d+){{2}}[ \t\r,;]*\n",
     "multiline adjacency": rf"(?={_NETWORKX_HEADING}){_COMMENTS}(?:[^\n{{]*\n)*[^\n{{]+{_DICT}",
     "adjacency": _NETWORKX_HEADING,
-    "attributes": rf"{_COMMENTS}[^\s#%{{][^\n{{]*{_DICT}",
+    "attributes": rf"{_COMMENTS}(?:[^\n{{]*\n){{0,9}}[ \t]*[^\s#%{{][^\n{{]*{_DICT}",
     "GraphML": r"\s*(?:<[?!][^>]*>\s*)*<graphml\b",
     "GEXF": r"\s*(?:<[?!][^>]*>\s*)*<gexf\b",
     "GML": rf"{_COMMENTS}(?:(?:creator|version)\b[^\n]*\n[\r\n]*)*graph\s*\[",

@@ -22,6 +22,7 @@ from . import arrays, cells, folders, streams, values
 from .declared import Declared, read_declaration
 from .layout import SAMPLE_ROWS, Layout, find_layout
 from .lines import Block, TextFile, read_blocks
+from .names import is_row_number
 from .options import TextOptions
 from .text import data_rows, one_array, parse_block
 from .work import Work
@@ -76,7 +77,7 @@ class Source:
     @property
     def has_row_numbers(self) -> bool:
         """True if the first column is the unnamed index that pandas and R save."""
-        return self.names[0] in ("", "Unnamed: 0") and len(self.names) > 2
+        return is_row_number(self.names[0]) and len(self.names) > 2
 
 
 OpenText = Callable[[TextFile, TextOptions], Source]

@@ -16,17 +16,21 @@ from .cells import BadCell, Decoder, convert, is_list, is_text, is_usual, matche
 from .layout import USUAL_SHARE
 from .options import TextOptions
 
-_MISSING = pa.array(
-    ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "null", "NULL", "None", r"\N"]
-)
+
+def _in_any_case(*words: str) -> pa.Array:
+    cases = (str, str.lower, str.upper, str.title)
+    return pa.array(sorted({case(word) for word in words for case in cases}))
+
+
+_MISSING = _in_any_case("", "NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "NULL", "None", r"\N")
 # Words such as NA and None may well be categories.
-_MISSING_TEXT = pa.array(["", "NULL", r"\N"])
+_MISSING_TEXT = _in_any_case("", "NULL", r"\N")
 _LONGEST_MISSING = 4
 _GROUP_SPACE = r"[ \x{a0}\x{202f}']"
 _NUMBER = rf"^[-+]?((\d([\d.,]|{_GROUP_SPACE}\d{{3}})*|[.,]\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _WITH_UNIT = r"^([$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[%$€£¥]| [A-Za-z]{1,3}))$"
 _ADDRESS = r"^\d+(\.\d+){2,}$"  # Or a version.
-_ISO_TIME = r"^\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:\d\d.*)?$"
+_ISO_TIME = r"^\d{4}[-/]\d\d[-/]\d\d([ Tt]\d\d:\d\d.*)?$"
 _OTHER_DATE = (
     r"^(\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4}|\d{4}[-/.](\d[-/.]\d\d?|\d\d[-/.]\d|\d\d\.\d\d)"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})($|[ T,])"
@@ -167,6 +171,8 @@ def _iso_times(cells: pa.Array) -> pa.Array:
     cells, kind = without_missing(cells), _TIME
     if b"/" in (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
         cells = pc.replace_substring(cells, "/", "-")
+    if matches(cells.drop_null()[:1], "[a-z]").any():
+        cells = pc.ascii_upper(cells)
     first = cells.drop_null()[:1]
     if matches(first, _TIME_ZONE).any():
         kind = pa.timestamp("ns", "UTC")
