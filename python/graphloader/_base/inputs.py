@@ -1,7 +1,9 @@
 """Turns what users pass into checked values. `name` is the argument's, for messages."""
 
 import datetime
+import math
 import operator
+import reprlib
 import warnings
 from collections.abc import Mapping, Set
 from typing import Any, TypeVar
@@ -49,6 +51,8 @@ def _from_numpy(name: str, value: Any) -> torch.Tensor:
         if isinstance(value, range):
             value = np.arange(value.start, value.stop, value.step)
         array = np.asarray(value)
+    except MemoryError as error:
+        raise out_of_memory(error, f"{name} is {reprlib.repr(value)}, so give less") from None
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{name} is not an array of one shape and dtype: {error}") from error
     if array.dtype == object and array.size and isinstance(array.flat[0], datetime.date):
@@ -152,6 +156,26 @@ def as_float(name: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}; give a number")
     return float(value)
+
+
+def check_switches(**switches: Any) -> None:
+    """Refuses what would count as true only because it is not empty, such as "False" or [False]."""
+    for name, value in switches.items():
+        is_one = (
+            isinstance(value, np.generic | np.ndarray | torch.Tensor)
+            and math.prod(value.shape) == 1
+        )
+        item = value.item() if is_one else value
+        if not (isinstance(item, int | None) or (isinstance(item, float) and item in (0, 1))):
+            raise TypeError(f"{name} is {value!r:.60}; give True or False")
+
+
+def out_of_memory(error: MemoryError, cause_and_mend: str) -> MemoryError:
+    """Keeps what the allocator knows, and adds what only the caller does: who asked."""
+    fact = str(error).partition(";")[0]
+    if fact in ("", "std::bad_alloc"):
+        fact = "the system refused host memory"
+    return MemoryError(f"{fact}; {cause_and_mend}")
 
 
 def choose(name: str, value: Any, choices: Mapping[str, _T]) -> _T:

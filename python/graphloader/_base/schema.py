@@ -1,6 +1,8 @@
 """Type names stop here: the core numbers types, and a plain graph has one of each."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 EdgeType = tuple[str, str, str]
@@ -69,17 +71,24 @@ class Schema:
             number = self.nodes.number
             self.ends = [(number("edges", s), number("edges", d)) for s, _, d in edge_types]
 
+    @cached_property
+    def _between(self) -> dict[tuple[int, int], list[int]]:
+        """The edge types from one node type to another."""
+        between = defaultdict(list)
+        for number, ends in enumerate(self.ends):
+            between[ends].append(number)
+        return dict(between)
+
     def reverse_of(self, number: int) -> int | None:
         """The edge type that runs the other way: by a `rev_` name, itself, or the only one."""
         src, dst = self.ends[number]
-        opposite = [other for other, ends in enumerate(self.ends) if ends == (dst, src)]
         if self.edges.typed:
-            relation = self.edges.names[number][1]
-            for other in opposite:
-                name = self.edges.names[other][1]
-                if name == f"rev_{relation}" or relation == f"rev_{name}":
-                    return other
+            source, relation, destination = self.edges.names[number]
+            names = {f"rev_{relation}", relation.removeprefix("rev_")} - {relation}
+            named = (self.edges._numbers.get((destination, name, source)) for name in names)
+            if found := [other for other in named if other is not None]:
+                return min(found)
         if src == dst:
             return number
-        alone = len(opposite) == 1 and self.ends.count((src, dst)) == 1
-        return opposite[0] if alone else None
+        opposite = self._between.get((dst, src), [])
+        return opposite[0] if len(opposite) == len(self._between[src, dst]) == 1 else None

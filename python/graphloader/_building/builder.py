@@ -1,5 +1,6 @@
 """Builds a loader's batches from a graph that this process has whole."""
 
+import errno
 import os
 import threading
 import weakref
@@ -51,20 +52,29 @@ class LocalBuilder:
     def reseeded(self, seed: int) -> "LocalBuilder":
         return LocalBuilder(replace(self.config, seed=seed))
 
-    def _bind(self, seeds: Seeds) -> BoundSeeds:
+    def _bind(self, seeds: Seeds, at_once: bool = False) -> BoundSeeds:
         r = self.config
-        return seeds._bind(Target(r.graph, r.sampler, r.device, r.batch_size, r.seed))
+        try:
+            return seeds._bind(
+                Target(r.graph, r.sampler, r.device, r.batch_size, r.seed, None, at_once)
+            )
+        except MemoryError as error:
+            raise r.out_of_memory(error, seeds) from None
 
-    def _take_snapshot(self) -> Snapshot:
+    def _take_snapshot(self, seeds: BoundSeeds) -> Snapshot:
         config = self.config
         wanted = select(config.graph, config.node_features, config.edge_features)
-        for (name, on_edges), table in self.bound.tables.items():
+        for (name, on_edges), table in (seeds.tables or self.bound.tables).items():
             wanted.append(Wanted(name, 0, on_edges, name, table))
         return Snapshot(wanted, anew=self.epoch_was_set)
 
-    def prepare(self, snapshot: Snapshot | None = None) -> Snapshot:
+    def prepare(self, seeds: BoundSeeds | None = None) -> Snapshot:
         """Brings the core up to date with the graph's tables. Call it, and use the core, locked."""
-        taken = snapshot or self._take_snapshot()
+        snapshot = self.follow(self._take_snapshot(seeds or self.bound))
+        self.epoch_was_set = False
+        return snapshot
+
+    def follow(self, taken: Snapshot) -> Snapshot:
         sampler = taken.sampler(self.config.sampler, self.config.graph)
         taken.current(
             self._placed,
@@ -72,8 +82,6 @@ class LocalBuilder:
             lambda: self._place(sampler, taken),
             given=(sampler, [(f.name, f.rows) for f in taken.features]),
         )
-        if snapshot is None:
-            self.epoch_was_set = False
         return taken
 
     def _place(self, sampler: _core.Sampler, snapshot: Snapshot) -> None:
@@ -106,14 +114,20 @@ class LocalBuilder:
     def get(self, epoch: int, index: int) -> Batch:
         with self.lock():
             features = self.prepare().features
-            raw = self.native.get(epoch, index, current_stream(self.config.device))
+            try:
+                raw = self.native.get(epoch, index, current_stream(self.config.device))
+            except MemoryError as error:
+                raise self.config.out_of_memory(error) from None
         return to_batch(self.config, raw, features, self.bound)
 
     def sample(self, seeds: Seeds, epoch: int, index: int) -> Batch:
-        bound = self._bind(seeds)
+        bound, stream = self._bind(seeds, at_once=True), current_stream(self.config.device)
         with self.lock():
-            features = self.prepare().features
-            raw = self.native.sample(bound.native, epoch, index, current_stream(self.config.device))
+            features = self.prepare(bound).features
+            try:
+                raw = self.native.sample(bound.native, epoch, index, stream)
+            except MemoryError as error:
+                raise self.config.out_of_memory(error, seeds) from None
         return to_batch(self.config, raw, features, bound)
 
     def stats(self, consumer_seconds: float) -> dict[str, Any]:
@@ -145,8 +159,16 @@ class LocalEpoch:
         self._start(schedule, snapshot)
 
     def _start(self, schedule: Schedule, snapshot: Snapshot) -> None:
-        builder, lend = self._builder, Loans()
-        epoch = builder.native.begin(schedule.native(lend), current_stream(builder.config.device))
+        config, lend = self._builder.config, Loans()
+        try:
+            epoch = self._builder.native.begin(schedule.native(lend), current_stream(config.device))
+        except RuntimeError as error:
+            if os.strerror(errno.EAGAIN) not in str(error):
+                raise
+            raise RuntimeError(
+                f"num_workers is {config.num_workers}, and the system refused so many threads; "
+                "lower it, or raise the limit on threads (ulimit -u) or address space (ulimit -v)"
+            ) from None
         # The workers stop before the memory that they read is let go, whoever drops us.
         stop = weakref.finalize(self, _close, epoch, snapshot)
         self._epoch, self._snapshot, self._stop = epoch, snapshot, stop
@@ -156,7 +178,7 @@ class LocalEpoch:
         self._taken.clear()
         old = self._stop
         with self._builder.lock():
-            self._start(rest, self._builder.prepare(self._snapshot.retaken()))
+            self._start(rest, self._builder.follow(self._snapshot.retaken()))
         if not old.detach():  # Another thread has closed us meanwhile.
             self.close()
 
@@ -174,7 +196,10 @@ class LocalEpoch:
         while self._stop.alive:
             if not taken:
                 # Unlike an assignment, this leaves a signal handler no moment before the store.
-                taken.extend(map(self._epoch.next, [current_stream(config.device)]))
+                try:
+                    taken.extend(map(self._epoch.next, [current_stream(config.device)]))
+                except MemoryError as error:
+                    raise config.out_of_memory(error) from None
             raw = taken[0]
             if raw is not None and raw.index == rest.first % rest.total:
                 batch = to_batch(config, raw, self._snapshot.features, self._builder.bound)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from .. import _core
+from .._base.inputs import out_of_memory
 from .._base.native import ALLOCATOR, native_device
 from .._graph.graph import Graph
 from .._sampling.sampler import Sampler
@@ -53,6 +54,17 @@ class LoaderConfig:
             **describe("sampler", self.sampler._settings()),
             **order,
         }
+
+    def out_of_memory(self, error: MemoryError, seeds: Seeds | None = None) -> MemoryError:
+        """Names what the size of a batch, of the loader's seeds or of `seeds`, follows from."""
+        ahead = self.prefetch or 2 * self.num_workers
+        return out_of_memory(
+            error,
+            f"batch_size is {self.batch_size}, for {seeds or self.seeds!r:.200} and "
+            f"{self.sampler!r:.200}, and prefetch is {ahead}, so lower batch_size, the fan-outs or "
+            "another of these sizes"
+            + (", or place less on the GPU" if self.device.type == "cuda" else ""),
+        )
 
     def native_options(self) -> _core.LoaderOptions:
         return _core.LoaderOptions(

@@ -240,6 +240,8 @@ class ShardEpoch:
         self._snapshot.require_unmoved(self.close)
         try:
             self._exchanger.wait(rest.steps)
+        except MemoryError as error:
+            raise self._config.out_of_memory(error) from None
         except RuntimeError as error:
             if self._stop.alive or is_interrupt(error):  # Otherwise `close` has ended the wait.
                 raise

@@ -120,24 +120,24 @@ class _Split:
         self._nodes: list[list[np.ndarray]] = []  # By node type, then rank.
         self._places: list[np.ndarray] = []
         bits = layout.owner_bits(ranks)
-        for number, some in enumerate(owners):
+        for some, degrees in zip(owners, self._out_degrees(), strict=True):
             sizes = np.bincount(some, minlength=ranks)
-            order = np.lexsort((-self._out_degrees(number), some))
+            order = np.lexsort((-degrees.numpy(), some))
             self._nodes.append(np.split(order, sizes.cumsum()[:-1]))
             places = np.empty(len(some), _narrow(int(sizes.max()) << bits))
             for rank, nodes in enumerate(self._nodes[-1]):
                 places[nodes] = np.arange(len(nodes)) << bits | rank
             self._places.append(places)
 
-    def _out_degrees(self, number: int) -> np.ndarray:
+    def _out_degrees(self) -> list[torch.Tensor]:
         graph = self._graph
-        degrees = torch.zeros(graph._counts()[number], dtype=torch.int64, device="cpu")
+        degrees = [torch.zeros(count, dtype=torch.int64, device="cpu") for count in graph._counts()]
         for (src_type, _), csc in zip(graph._schema.ends, graph._csc(), strict=True):
             sources = _numpy(csc[1])
-            for start in range(0, len(sources) if src_type == number else 0, _AT_ONCE):
+            for start in range(0, len(sources), _AT_ONCE):
                 part = torch.from_numpy(sources[start : start + _AT_ONCE].astype(np.int64))
-                degrees.index_add_(0, part, torch.ones_like(part))
-        return degrees.numpy()
+                degrees[src_type].index_add_(0, part, torch.ones_like(part))
+        return degrees
 
     def write(self, writer: Writer, rank: int) -> dict[str, int]:
         graph, schema = self._graph, self._graph._schema

@@ -1,8 +1,10 @@
 """The graph: an immutable topology, and tables of features."""
 
+import copy
 import os
 import weakref
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
@@ -10,7 +12,7 @@ import torch
 
 from .. import _core
 from .._base import sharing
-from .._base.inputs import as_ids, as_int, as_pairs
+from .._base.inputs import as_ids, as_int, as_pairs, out_of_memory
 from .._base.native import Loans, to_tensor
 from .._base.schema import EdgeType, Schema, Types, is_edge_type
 from .._base.shutdown import exits_cleanly
@@ -74,7 +76,16 @@ class Graph:
             )
             for (u, v), (a, b), name in zip(pairs, schema.ends, schema.edges.names, strict=True)
         ]
-        native = _core.Graph.from_edges(_node_counts(schema, pairs, counts), lists)
+        sizes = _node_counts(schema, pairs, counts)
+        try:
+            native = _core.Graph.from_edges(sizes, lists)
+        except MemoryError as error:
+            raise out_of_memory(
+                error,
+                f"there are {sum(len(u) for u, _ in pairs)} edges, and num_nodes, by default the "
+                f"largest id plus one, is {schema.nodes.join(sizes)!r:.200}, so number the nodes "
+                "from 0, as gl.read_edges does, or give it a store= for a graph larger than memory",
+            ) from None
         return cls._from_native(schema, native)
 
     @classmethod
@@ -112,6 +123,18 @@ class Graph:
             self._arrays = [(csr.indptr, csr.indices, csr.edge_ids) for csr in stored]
         return self._arrays
 
+    @cached_property
+    def _sizes(self) -> tuple[Any, Any]:
+        """Kept, like `_by_name`, so that a loop over thousands of types may ask at each turn."""
+        nodes, edges = self._schema.nodes, self._schema.edges
+        num_edges = list(map(self._native.num_edges, range(len(edges))))
+        return nodes.join(self._counts()), edges.join(num_edges)
+
+    @cached_property
+    def _by_name(self) -> tuple[Any, Any]:
+        schema = self._schema
+        return _by_type(schema.nodes, self._node_tables), _by_type(schema.edges, self._edge_tables)
+
     def _counts(self) -> list[int]:
         return [self._native.num_nodes(number) for number in range(len(self._schema.nodes))]
 
@@ -126,7 +149,7 @@ class Graph:
         }
 
     def __reduce__(self) -> Any:
-        rebuilt = ("_schema", "_native", "_arrays", "_bound_samplers")
+        rebuilt = ("_schema", "_native", "_arrays", "_bound_samplers", "_sizes", "_by_name")
         state = {key: value for key, value in vars(self).items() if key not in rebuilt}
         return type(self)._from_arrays, (self._schema, self._counts(), self._csc()), state
 
@@ -143,23 +166,22 @@ class Graph:
     @property
     def num_nodes(self) -> Any:
         """The number of nodes."""
-        return self._schema.nodes.join(self._counts())
+        return copy.copy(self._sizes[0])
 
     @property
     def num_edges(self) -> Any:
         """The number of edges."""
-        types = self._schema.edges
-        return types.join([self._native.num_edges(number) for number in range(len(types))])
+        return copy.copy(self._sizes[1])
 
     @property
     def ndata(self) -> Any:
         """The node tables by name. Assigning a CPU table copies it, unless it is borrowed."""
-        return _by_type(self._schema.nodes, self._node_tables)
+        return self._by_name[0]
 
     @property
     def edata(self) -> Any:
         """The edge tables by name, with a row for each edge id."""
-        return _by_type(self._schema.edges, self._edge_tables)
+        return self._by_name[1]
 
     @exits_cleanly
     def edges(self, edge_type: EdgeType | None = None) -> Any:

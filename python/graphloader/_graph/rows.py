@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._base.inputs import as_tensor, is_integer, require, widen
+from .._base.inputs import as_tensor, is_integer, out_of_memory, require, widen
 from .._base.native import Loans, borrow_rows, context, resolve_device, to_tensor
 from .._base.shutdown import exits_cleanly
 from .tables import copyable, has_dense_rows, note_write, overlap
@@ -76,7 +76,11 @@ def gather_rows(table: torch.Tensor, index: Any) -> torch.Tensor:
     source = _checked_table(table).resolve_conj().resolve_neg()
     selection, lend = _Selection(source, index), Loans()
     work = context(source.device)
-    rows = _core.gather_rows(work, selection.table, lend(selection.runs))
+    try:
+        rows = _core.gather_rows(work, selection.table, lend(selection.runs))
+    except MemoryError as error:
+        asked = f"index asks for a result of shape {list(selection.shape)}, so gather it in parts"
+        raise out_of_memory(error, asked) from None
     work.wait()
     return to_tensor(rows, source.dtype, selection.shape)
 

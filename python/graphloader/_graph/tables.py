@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from .. import _core
-from .._base.inputs import as_tensor, extent
+from .._base.inputs import as_tensor, extent, out_of_memory
 from .._base.native import Loans, borrow_rows, to_tensor, typed
 from .._base.ragged import Ragged
 from .._base.shutdown import exits_cleanly
@@ -252,7 +252,11 @@ def _dense_table(name: str, value: Any, rows: int, things: str, borrowed: bool) 
         )
     if borrowed or tensor.is_cuda or file or root_map(value) is not None:
         return BorrowedTable(value if isinstance(value, torch.Tensor) else tensor, file)
-    return OwnedTable.copy_of(tensor)
+    try:
+        return OwnedTable.copy_of(tensor)
+    except MemoryError as error:
+        asked = f"{name} has shape {list(tensor.shape)}, so spare its copy with gl.borrow"
+        raise out_of_memory(error, asked) from None
 
 
 def _byte_range(tensor: torch.Tensor) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from .._base.inputs import check_switches
 from .._distributed import layout
 from .._distributed.shard import open_shard
 from .._graph.graph import Graph
@@ -24,6 +25,7 @@ def open_graph(
             ahead, and this many bytes hold the hottest rows. By default that happens when the store
             exceeds the available memory, with a quarter of that for the cache.
     """
+    check_switches(verify=verify)
     path = Path(folder).expanduser()
     if layout.shards_in(path):
         return open_shard(path, verify=verify, cache_bytes=cache_bytes)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.inputs import require
+from .._base.inputs import check_switches, require
 from .._base.schema import EdgeType
 from .._graph.graph import Graph
 
@@ -77,6 +77,7 @@ def read_ogb(
     """
     from .files import build, ogb
 
+    check_switches(undirected=undirected)
     return build.build(partial(ogb.read_draft, Path(folder).expanduser(), split, undirected), store)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import as_ids, as_vector
+from .._base.inputs import as_ids, as_vector, check_switches
 from .._graph.tables import borrow, has_dense_rows
 from .._sampling.batch import Batch
 from .iterator import EpochIterator
@@ -61,6 +61,12 @@ def lend(tables: MutableMapping[str, Any], wanted: Mapping[str, Any]) -> None:
     for name, table in wanted.items():
         if name not in tables or tables[name] is not table:
             tables[name] = borrow(table)
+
+
+def check_torch_switches(options: Mapping[str, Any]) -> None:
+    """For the options of torch's DataLoader, which the drop-ins take as `**kwargs`."""
+    names = ("shuffle", "drop_last", "pin_memory", "persistent_workers", "in_order")
+    check_switches(**{name: options.get(name) for name in names})
 
 
 def draw_key(generator: torch.Generator | None) -> int:
@@ -126,6 +132,7 @@ class DropIn:
         """Runs the workers of epochs started inside on `loader_cores`, and the calling thread on
         `compute_cores`. None leaves the choice to the system.
         """
+        check_switches(verbose=verbose)
         before, self._loader_cores = self._loader_cores, loader_cores
         try:
             with _on_cores("compute_cores", compute_cores):

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import INT32_MAX, INT64_MAX, as_int, require
+from .._base.inputs import INT32_MAX, INT64_MAX, as_int, check_switches, require
 from .._base.native import resolve_device
 from .._base.shutdown import exits_cleanly
 from .._building.builder import LocalBuilder, ProcessLock
@@ -98,9 +98,10 @@ class DataLoader:
         self._seed_was_given, self._progress = seed is not None, Progress(0)
 
         def checked() -> LoaderConfig:
+            check_switches(shuffle=shuffle, drop_last=drop_last)
+            require("edge_ids", edge_ids, bool)
             require("graph", graph, Graph)
             require_sampler(sampler)
-            require("edge_ids", edge_ids, bool)
             if isinstance(widen, Mapping):
                 raise TypeError(f"widen is {widen!r}; give one list of names for all types")
             if transform is not None and not callable(transform):

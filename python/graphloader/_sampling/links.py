@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._base.inputs import as_float, as_ids, as_numbers, as_pairs, as_tensor, choose
+from .._base.inputs import as_float, as_ids, as_numbers, as_pairs, as_tensor, check_switches, choose
 from .._base.native import Loans, to_tensor
 from .._base.times import holds_datetimes
 from .batch import Batch
@@ -68,6 +68,7 @@ class Links(Seeds):
         exclude: Any = None,
         sort: bool = False,
     ) -> None:
+        check_switches(triplets=triplets, strict=strict, sort=sort)
         if pairs is None:
             raise TypeError("pairs is None; give (src, dst), such as graph.edges()")
         self._pairs = each(pairs, lambda value: [ids.clone() for ids in as_pairs("pairs", value)])
@@ -99,7 +100,7 @@ class Links(Seeds):
         times = types.split_like("time", self._time, pairs)
         src_weights = types.split_like("src_weight", self._src_weight, pairs)
         dst_weights = types.split_like("dst_weight", self._dst_weight, pairs)
-        self._check_exclusion(target, set(pairs))
+        by_id = self._checked_exclusion(target, set(pairs))
         lend = Loans()
         groups = []
         for number, (src, dst) in pairs.items():
@@ -113,7 +114,7 @@ class Links(Seeds):
                 dst=lend(dst),
                 edge_type=number,
                 times=lend(target.times(times[number], self._datetimes)),
-                exclusions=self._exclusions(target, number, src, dst, lend),
+                exclusions=self._exclusions(target, number, src, dst, by_id.get(number, {}), lend),
                 src_weights=lend(src_weights[number]),
                 dst_weights=lend(dst_weights[number]),
             )
@@ -142,29 +143,37 @@ class Links(Seeds):
 
         return BoundSeeds(native, describe)
 
-    def _check_exclusion(self, target: Target, numbers: set[int]) -> None:
-        """Refuses an exclusion that would have no effect."""
+    def _checked_exclusion(self, target: Target, numbers: set[int]) -> dict[int, Any]:
+        """Refuses an exclusion that would have no effect. Returns any ids, by the links' type."""
         if self._exclude is not None:
             target.sampler._check_exclusion()
-        if isinstance(self._exclude, Mapping):
-            types = target.graph._schema.edges
-            for number in set(types.split("exclude", self._exclude)) - numbers:
-                raise ValueError(
-                    f"exclude names {types.names[number]}, which has no links; "
-                    "give {type of the links: {type of the edges: ids}}"
-                )
+        if self._exclude is None or isinstance(self._exclude, str):
+            return {}
+        types = target.graph._schema.edges
+        by_id = types.split("exclude", self._exclude)
+        for number in set(by_id) - numbers:
+            raise ValueError(
+                f"exclude names {types.names[number]}, which has no links; "
+                "give {type of the links: {type of the edges: ids}}"
+            )
+        return by_id
 
     def _exclusions(
-        self, target: Target, number: int, src: torch.Tensor, dst: torch.Tensor, lend: Loans
-    ) -> list[Any]:
+        self,
+        target: Target,
+        number: int,
+        src: torch.Tensor,
+        dst: torch.Tensor,
+        by_id: Any,
+        lend: Loans,
+    ) -> list[_core.Exclusion]:
         schema = target.graph._schema
         if self._exclude is None:
             return []
         if not isinstance(self._exclude, str):
-            own = schema.edges.split("exclude", self._exclude).get(number, {})
             return [
                 exclusion
-                for other, rows in schema.edges.split("exclude", own).items()
+                for other, rows in schema.edges.split("exclude", by_id).items()
                 for exclusion in _by_id(target, other, rows, lend)
             ]
         exclusions = [_core.Exclusion(edge_type=number, src=lend(src), dst=lend(dst))]

@@ -5,7 +5,7 @@ from dataclasses import Field, fields
 from typing import Any, ClassVar
 
 from .. import _core
-from .._base.inputs import require
+from .._base.inputs import check_switches, require
 from .._base.schema import Schema
 from .._graph.graph import Graph
 from .._graph.tables import Table, Tables
@@ -26,6 +26,10 @@ class Sampler:
     _EDGE_TABLES: ClassVar[tuple[str, ...]] = ()
     #: Those of them whose tables hold times.
     _TIMES: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        """A subclass checks its other options after this."""
+        check_switches(**{f.name: getattr(self, f.name) for f in fields(self) if f.type is bool})
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         """The native sampler. It is kept until one of the tables in `columns` changes."""

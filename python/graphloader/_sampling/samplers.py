@@ -123,6 +123,7 @@ class NeighborSampler(Sampler):
     _TIMES = ("node_time", "edge_time")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         fanouts: Any = self.fanouts
         if isinstance(fanouts, Mapping):
             fanouts = {edge_type: _fanouts(value) for edge_type, value in fanouts.items()}
@@ -252,6 +253,7 @@ class WalkSampler(Sampler):
     _EDGE_TABLES = ("weight",)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "length", as_int("length", self.length, 0, INT32_MAX - 1))
         if self.metapath is not None:
             require("metapath", self.metapath, list, tuple)

@@ -28,6 +28,8 @@ class Target:
     seed: int
     #: Finds the ends of edges of one type by their ids, where the graph cannot.
     find_ends: Callable[[int, torch.Tensor], torch.Tensor] | None = None
+    #: Whether all the seeds make one batch, as in `loader.sample`.
+    at_once: bool = False
 
     def ends(self, number: int, ids: torch.Tensor) -> Any:
         """The sources and destinations of the edges `ids`."""

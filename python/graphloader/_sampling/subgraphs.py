@@ -98,9 +98,8 @@ class Saint(Seeds):
 
         bound = BoundSeeds(_core.SeedSource.saint(graph, options), describe)
         if self._coverage:
-            norms = _core.estimate_saint_norms(
-                graph, options, target.batch_size, self._coverage, target.seed
-            )
+            draws = target.batch_size * (max(self._steps, 1) if target.at_once else 1)
+            norms = _core.estimate_saint_norms(graph, options, draws, self._coverage, target.seed)
             bound.tables["node_norm", False] = OwnedTable(norms.nodes, torch.float32, ())
             bound.tables["edge_norm", True] = OwnedTable(norms.edges, torch.float32, ())
         return bound

@@ -18,10 +18,11 @@ def prefetched(
     """For each type, the tables that a prefetch argument names."""
     by_type = isinstance(names, Mapping)
     parts = kinds.split(argument, names) if by_type else dict.fromkeys(range(len(kinds)), names)
+    anywhere = {key for own in tables for key in own}
     for number, some in parts.items():
         if isinstance(some, str):
             raise TypeError(f"{argument} is {some!r}; give a list of names, such as [{some!r}]")
-        known = {key for own in ([tables[number]] if by_type else tables) for key in own}
+        known = set(tables[number]) if by_type else anywhere
         if strict and not known.issuperset(some):
             raise ValueError(f"{argument} names {list(some)}; use some of {sorted(known)}")
     return [[key for key in parts.get(n, ()) if key in own] for n, own in enumerate(tables)]

@@ -117,11 +117,11 @@ class EdgeSeeds:
     def _all_excluded(self, ids: Ids, shown: Any) -> Ids:
         exclude = self._sampler.exclude
         if self._named:
-            parts = [self._excluded_with(n, some) for n, some in ids.items() if exclude]
-            return {
-                n: torch.cat([part[n].flatten() for part in parts if n in part])
-                for n in {n for part in parts for n in part}
-            }
+            parts: dict[int, list[torch.Tensor]] = {}
+            for n, some in ids.items() if exclude else ():
+                for other, rows in self._excluded_with(n, some).items():
+                    parts.setdefault(other, []).append(rows.flatten())
+            return {n: torch.cat(rows) for n, rows in parts.items()}
         chosen = exclude(shown) if callable(exclude) else exclude
         by_type = {} if chosen is None else self._kinds.split("exclude", chosen)
         return {n: checked_ids("exclude", some, self._counts[n]) for n, some in by_type.items()}

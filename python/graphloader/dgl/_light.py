@@ -195,7 +195,7 @@ class Block:
 
     def _degrees(self, end: builtins.int, nodes: Any, etype: Any) -> Any:
         number = self._types.edges.number("etype", etype)
-        count = (self.srcnodes, self.dstnodes)[end]._count(self.canonical_etypes[number][2 * end])
+        count = (self.srcnodes, self.dstnodes)[end]._count(self._types.edges.names[number][2 * end])
         degrees = self.edges._edges[number][end].bincount(minlength=count).to(self.idtype)
         return degrees if nodes is None else degrees[nodes]
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import as_int
+from .._base.inputs import as_int, check_switches
 from .._base.native import resolve_device
 from .._building.placement import Placement
 from .._distributed.channel import rank_and_ranks
 from .._distributed.shard import Shard
 from .._graph.graph import Graph
 from .._loader import loader as native
-from .._loader.dropin import DropIn, selected_ids
+from .._loader.dropin import DropIn, check_torch_switches, selected_ids
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
 from ._blocks import BlockMaker
@@ -77,6 +77,16 @@ class DataLoader(DropIn):
         timeout: float = 0,
         **kwargs: Any,
     ) -> None:
+        check_switches(
+            use_ddp=use_ddp,
+            drop_last=drop_last,
+            shuffle=shuffle,
+            use_prefetch_thread=use_prefetch_thread,
+            use_alternate_streams=use_alternate_streams,
+            pin_prefetcher=pin_prefetcher,
+            use_uva=use_uva,
+        )
+        check_torch_switches(kwargs)
         for name, value in kwargs.items():
             if name not in _WITHOUT_EFFECT and value is not None:
                 raise TypeError(f"{name} is given, which this loader cannot honour; leave it out")

@@ -1,6 +1,6 @@
 """DGL's negative samplers. They hold settings, by which the core draws."""
 
-from .._base.inputs import INT32_MAX, as_int
+from .._base.inputs import INT32_MAX, as_int, check_switches
 from .._loader.dropin import settings_repr
 
 
@@ -18,6 +18,7 @@ class GlobalUniform:
     """`k` uniform pairs for each edge, less the self-loops and repeats that are not wanted."""
 
     def __init__(self, k: int, exclude_self_loops: bool = True, replace: bool = False) -> None:
+        check_switches(exclude_self_loops=exclude_self_loops, replace=replace)
         self.k = as_int("k", k, 0, INT32_MAX)
         self.exclude_self_loops, self.replace = exclude_self_loops, replace
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.inputs import INT32_MAX, as_int
+from .._base.inputs import INT32_MAX, as_int, check_switches
 from .._loader.dropin import settings_repr
 from .._sampling import samplers as native
 from ._source import Source
@@ -39,6 +39,7 @@ class NeighborSampler:
         output_device: Any = None,
         fused: bool = True,
     ) -> None:
+        check_switches(replace=replace, fused=fused)
         if edge_dir != "in":
             raise ValueError(
                 f"edge_dir is {edge_dir!r}, but a block carries messages towards the seeds; "
@@ -101,6 +102,7 @@ class LaborSampler(NeighborSampler):
         prefetch_edge_feats: Any = None,
         output_device: Any = None,
     ) -> None:
+        check_switches(layer_dependency=layer_dependency)
         for name, value, default in (
             ("importance_sampling", importance_sampling, 0),
             ("layer_dependency", layer_dependency, False),

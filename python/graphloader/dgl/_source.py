@@ -77,7 +77,7 @@ class Source:
 
     @property
     def typed(self) -> bool:
-        return bool(self.graph.node_types)
+        return self.graph._schema.nodes.typed
 
     def for_graph(self, kinds: Kinds, parts: Mapping[int, Any]) -> Any:
         """Values by type number, as `graph` takes them."""

@@ -1,6 +1,7 @@
 """DGL's names of types. Inside the drop-in, what differs by type is a list in their order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from .._base.schema import EdgeType
@@ -15,13 +16,20 @@ class Kinds:
     def __len__(self) -> int:
         return len(self.names)
 
+    @cached_property
+    def _numbers(self) -> dict[Any, list[int]]:
+        numbers: dict[Any, list[int]] = {}
+        for number, name in enumerate(self.names):
+            for key in (None, name, name[1]) if self.kind == "edge" else (None, name):
+                numbers.setdefault(key, []).append(number)
+        return numbers
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"kind": self.kind, "names": self.names}
+
     def number(self, argument: str, name: Any) -> int:
         """None stands for the only type."""
-        found = [
-            number
-            for number, known in enumerate(self.names)
-            if name is None or name == known or (self.kind == "edge" and name == known[1])
-        ]
+        found = self._numbers.get(name, []) if isinstance(name, Hashable) else []
         if len(found) != 1:
             given = "no" if name is None else f"{name!r}, which is not one"
             raise ValueError(f"{argument} names {given} {self.kind} type; use one of {self.names}")
@@ -41,8 +49,9 @@ class Kinds:
 class Types:
     def __init__(self, ntypes: Sequence[str], etypes: Sequence[EdgeType]) -> None:
         self.nodes, self.edges = Kinds("node", ntypes), Kinds("edge", etypes)
+        number = self.nodes.number
         #: The number of each edge type's source and destination type.
-        self.ends = [(ntypes.index(src), ntypes.index(dst)) for src, _, dst in etypes]
+        self.ends = [(number("etypes", src), number("etypes", dst)) for src, _, dst in etypes]
 
 
 def listed(value: Any, typed: bool) -> list[Any]:

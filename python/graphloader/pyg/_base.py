@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader as TorchLoader
 
 from .._base.inputs import as_int
 from .._base.native import resolve_device
-from .._loader.dropin import DropIn
+from .._loader.dropin import DropIn, check_torch_switches
 from .._loader.loader import DataLoader
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
@@ -51,6 +51,7 @@ class Loader(DropIn, TorchLoader[Any]):
             if hasattr(type(self), method):
                 name = type(self).__name__
                 raise TypeError(f"{name} defines {method}, which is never called; use transform")
+        check_torch_switches(options)
         options.pop("dataset", None)
         options.pop("collate_fn", None)
         as_int("num_workers", options.get("num_workers", 0), 0)

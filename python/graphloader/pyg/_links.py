@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import as_pairs
+from .._base.inputs import as_pairs, check_switches
 from .._loader.dropin import blaming, checked_ids
 from .._sampling.batch import Batch
 from .._sampling.links import Links
@@ -49,6 +49,13 @@ class LinkNeighborLoader(NeighborhoodLoader):
         timeless: Any = (),
         **kwargs: Any,
     ) -> None:
+        check_switches(
+            replace=replace,
+            disjoint=disjoint,
+            is_sorted=is_sorted,
+            filter_per_worker=filter_per_worker,
+            directed=directed,
+        )
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type, self.directed, self.transform = subgraph_type, directed, transform
         self.temporal_strategy, self.time_attr = temporal_strategy, time_attr

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import as_int
+from .._base.inputs import as_int, check_switches
 from .._loader.dropin import checked_ids, selected_ids
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
@@ -57,6 +57,7 @@ class ShaDowKHopSampler(_SubgraphLoader):
         device: Any = None,
         **kwargs: Any,
     ) -> None:
+        check_switches(replace=replace)
         self.depth, self.replace = as_int("depth", depth, 0, 2**16), replace
         self.num_neighbors = as_int("num_neighbors", num_neighbors, -1)
         count = self._open(data, device).graph.num_nodes
@@ -104,6 +105,7 @@ class _SaintSampler(_SubgraphLoader):
         device: Any = None,
         **kwargs: Any,
     ) -> None:
+        check_switches(log=log)
         self._draws = as_int("batch_size", batch_size, 1)
         self.num_steps = as_int("num_steps", num_steps, 0)
         self.sample_coverage = as_int("sample_coverage", sample_coverage, 0)
