@@ -40,6 +40,13 @@ def _delimiter(text: str) -> str:
     return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
 
 
+def _table_time(text: str) -> tuple[str, Any]:
+    table, _, columns = text.partition("=")
+    if not table or not columns:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like orders=placed_at")
+    return table, columns.split(",") if "," in columns else columns
+
+
 def _add_reading_options(parser: argparse.ArgumentParser) -> None:
     either = argparse.BooleanOptionalAction
     add = parser.add_argument_group("edges").add_argument
@@ -61,6 +68,20 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
         help="what a line of text is (default: as the file's start shows)",
     )
     add("--split", metavar="NAME", help="the split of an OGB folder, if it has several")
+    add = parser.add_argument_group("database", "For a SQLite or schema file.").add_argument
+    add(
+        "--time",
+        type=_table_time,
+        action="append",
+        metavar="TABLE=[REF,]COLUMN",
+        help="the times of a table's rows, or of the rows that they refer to; repeatable",
+    )
+    add(
+        "--drop-dangling",
+        action="store_true",
+        default=None,
+        help="leave out references that name no row",
+    )
     add = parser.add_argument_group(
         "text", "These settle what a file leaves in doubt."
     ).add_argument
@@ -87,9 +108,10 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--json", action="store_true", help="print the result as JSON")
         return sub
 
-    convert = command("convert", "turn an edge file or an OGB folder into a store")
+    convert = command("convert", "turn an edge file, a database or an OGB folder into a store")
     convert.add_argument(
-        "source", help="an edge file, or a folder of Parquet or of an OGB data set"
+        "source",
+        help="an edge, SQLite or schema file, or a folder of Parquet or of an OGB data set",
     )
     convert.add_argument("store", help="the folder to write; a store that is there is replaced")
     convert.add_argument(
@@ -195,9 +217,9 @@ def _lines(report: dict[str, Any], indent: str = "") -> list[str]:
     return lines
 
 
-def _complain(kind: str, problem: object) -> None:
+def _complain(kind: str, problem: object, flags: tuple[str, ...]) -> None:
     text = str(problem) or type(problem).__name__
-    text = text if isinstance(problem, commands.JoinError) else commands.with_flags(text)
+    text = text if isinstance(problem, commands.JoinError) else commands.with_flags(text, flags)
     print(f"graphloader: {kind}: {_printable(text)}", file=sys.stderr)
 
 
@@ -207,10 +229,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     if problem := commands.misuse(args):
         parser.error(problem)
-    progress = _Progress()
+    progress, flags = _Progress(), commands.flags_of(args)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _complain("warning", message)
+            warnings.showwarning = lambda message, *_: _complain("warning", message, flags)
             run = getattr(commands, args.command)
             report = run(args, None if args.quiet else progress) if "quiet" in args else run(args)
         progress.clear()
@@ -223,6 +245,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _FAILED
     except (ValueError, TypeError, IndexError, OSError, ImportError, MemoryError) as error:
         progress.clear()
-        _complain("error", error)
+        _complain("error", error, flags)
         return _FAILED
     return 0

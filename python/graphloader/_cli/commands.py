@@ -20,6 +20,8 @@ from .._distributed.partition import MOST_RANKS, write_partition
 from .._graph.graph import Graph
 from .._graph.opening import open_store
 from .._graph.tables import Tables
+from .._io.relational.schema import is_schema
+from .._io.relational.sqlite import is_database
 from .._loader.loader import DataLoader
 from .._sampling.samplers import NeighborSampler
 from .._store import manifest
@@ -52,6 +54,7 @@ _TEXT_OPTIONS = (
     "time_format",
 )
 _OGB_OPTIONS = ("split", "undirected")
+_DATABASE_OPTIONS = ("time", "drop_dangling")
 _FLAGGED = (*_EDGE_OPTIONS, *_TEXT_OPTIONS, "split", "fill")
 _WARM_UP_BATCHES = 3
 
@@ -86,7 +89,7 @@ def _kind(source: str | None) -> str:
         return "installation"
     path = Path(source)
     if not path.is_dir():
-        return "file"
+        return "database" if is_database(path) or is_schema(path) else "file"
     if (path / manifest.NAME).exists() or layout.shards_in(path):
         return "store"
     marks = ("raw", "num-node-*", "data.npz")
@@ -94,13 +97,24 @@ def _kind(source: str | None) -> str:
     return "OGB folder" if is_ogb else "file"
 
 
+def flags_of(args: Namespace) -> tuple[str, ...]:
+    """The arguments that are flags for this source. A schema file has the others as they are."""
+    return _DATABASE_OPTIONS if _kind(args.source) == "database" else _FLAGGED
+
+
 def misuse(args: Namespace) -> str | None:
     """Names a flag that would have no effect."""
     kind = _kind(args.source)
-    allowed = {"file": _EDGE_OPTIONS + _TEXT_OPTIONS, "OGB folder": _OGB_OPTIONS}.get(kind, ())
-    for name in _given(args, _EDGE_OPTIONS + _TEXT_OPTIONS + _OGB_OPTIONS):
-        if name not in allowed:
+    allowed = {
+        "file": _EDGE_OPTIONS + _TEXT_OPTIONS,
+        "OGB folder": _OGB_OPTIONS,
+        "database": _DATABASE_OPTIONS,
+    }
+    for name in _given(args, sum(allowed.values(), ())):
+        if name not in allowed.get(kind, ()):
             return f"{_flag(name)} does not apply to this {kind}"
+    if kind == "database" and getattr(args, "ndata", None):
+        return "--ndata does not apply to this database"
     if getattr(args, "verify", False) and kind != "store" and Path(args.source or ".").exists():
         return f"--verify applies to a store, not to this {kind}"
     if args.command == "bench" and not (args.batches and args.batch_size):
@@ -114,6 +128,10 @@ def _read(args: Namespace, work: Work) -> Draft:
     from .._io.files import edges, ogb
     from .._io.files.options import TextOptions
 
+    if _kind(args.source) == "database":
+        from .._io.relational.draft import read_draft
+
+        return read_draft(args.source, dict(args.time or ()), bool(args.drop_dangling), work)
     if _kind(args.source) == "OGB folder":
         return ogb.read_draft(Path(args.source), args.split, args.undirected, work)
     options = _given(args, _EDGE_OPTIONS)
@@ -165,6 +183,7 @@ def convert(args: Namespace, progress: Progress | None) -> Report:
             raise ValueError("--ndata needs one node type; for more, use gl.join_nodes in Python")
         for name, path in joins:
             (target,) = draft.nodes.values()
+            assert target.ids is not None
             options, text = (
                 nodes.JoinOptions(name, fill=args.fill),
                 TextOptions(**_given(args, ("encoding",))),
@@ -231,11 +250,12 @@ def _describe(graph: Graph, degrees: Callable[[Any], Report] | None) -> Report:
 
 
 def _tables(tables: Tables) -> Report:
-    views = {name: table.peek() for name, table in tables._tables.items()}
-    return {
-        name: {"dtype": str(view.dtype).removeprefix("torch."), "shape": list(view.shape)}
-        for name, view in views.items()
-    }
+    report = {}
+    for name, table in tables._tables.items():
+        view = table.peek()
+        shape = [tables._rows, None, *view.shape[1:]] if table.offsets else list(view.shape)
+        report[name] = {"dtype": str(view.dtype).removeprefix("torch."), "shape": shape}
+    return report
 
 
 def _in_degrees(csc: Any) -> Report:

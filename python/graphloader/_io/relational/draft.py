@@ -58,7 +58,11 @@ def read_draft(given: Any, time: Any, drop_dangling: bool, work: Work) -> Draft:
             read[name] = _read(name, table, _time_columns(name, tables), work)
     targets = _resolve(read, drop_dangling, work)
     row_times = times.alike(
-        {n: _times(n, tables, read, targets) for n, t in tables.items() if t._time is not None}
+        {
+            n: _times(n, tables, read, targets, work)
+            for n, t in tables.items()
+            if t._time is not None
+        }
     )
     draft = Draft({}, {})
     for name, each in read.items():
@@ -277,9 +281,11 @@ def _ends(targets: Rows, counts: list[int]) -> tuple[Rows, Rows]:
     )
 
 
-def _times(name: str, tables: dict[str, Table], read: dict[str, _Read], targets: _Targets) -> Rows:
+def _times(
+    name: str, tables: dict[str, Table], read: dict[str, _Read], targets: _Targets, work: Work
+) -> Rows:
     steps, last, column = _time_path(name, tables)
     rows = read[last].times[column]
     for step in reversed(steps):
-        rows = times.through(targets[step][0], rows)
+        rows = times.through(targets[step][0], rows, work)
     return rows

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+import pyarrow as pa
 
-from ..files.rows import Rows
+from ..files.rows import Part, Rows
+from ..files.work import Work
 
 _NAT, _NEVER = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
@@ -45,28 +47,33 @@ def _dates(part: np.ndarray) -> np.ndarray:
     return part
 
 
-def through(targets: Rows, times: Rows) -> Rows:
+def through(targets: Rows, times: Rows, work: Work) -> Rows:
     """The times of the rows `targets`, of which the negative ones have none."""
     known = np.empty(len(times) + 2, times.dtype)
     times.copy_to(known)[-2:] = never(times.dtype)
-    return targets.mapped(known.take, times.dtype)
+
+    def look_up(part: Part) -> Part:
+        """The reads are scattered, so they are done once."""
+        fetch = work.keep(pa.array(known.view(np.int64).take(part.fetch())))
+        return Part(part.length, lambda: np.asarray(fetch()).view(times.dtype))
+
+    return Rows(times.dtype, (), list(work.map(look_up, targets.parts)))
 
 
 def count_unknown(times: Rows) -> int:
-    return sum(int(np.count_nonzero(part == never(times.dtype))) for part in times)
+    last = never(times.dtype).view(np.int64)
+    return sum(int(np.count_nonzero(part.view(np.int64) == last)) for part in times)
 
 
 def alike(times: dict[str, Rows]) -> dict[str, Rows]:
     """The times of all tables in one dtype, since a sampler compares them with one another."""
     dated = [name for name, rows in times.items() if len(rows) and rows.dtype.kind == "M"]
-    counted = (
-        [name for name, rows in times.items() if count_unknown(rows) < len(rows)] if dated else []
-    )
-    for name in (name for name in counted if name not in dated):
-        raise ValueError(
-            f"the times of table {dated[0]!r} are dates, but those of {name!r} are plain numbers; "
-            "convert one to the other's kind"
-        )
+    for name, rows in times.items():
+        if dated and name not in dated and count_unknown(rows) < len(rows):
+            raise ValueError(
+                f"the times of table {dated[0]!r} are dates, but those of {name!r} are plain "
+                "numbers; convert one to the other's kind"
+            )
     floats = any(rows.dtype.kind == "f" for rows in times.values())
     dtype = np.dtype("datetime64[ns]" if dated else np.float64 if floats else np.int64)
 
