@@ -6,12 +6,34 @@ import weakref
 from multiprocessing.reduction import DupFd, ForkingPickler
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 
 # Smaller arrays are not worth one of the descriptors that a process may be sent.
 _LEAST_SHARED_BYTES = 1 << 20
+_COMPARED_AT_ONCE = 1 << 20
 
-_files: weakref.WeakKeyDictionary[_core.Array, int] = weakref.WeakKeyDictionary()
+
+class _SharedCopy:
+    """An array's bytes in a file that is never written again, since other processes map it."""
+
+    def __init__(self, array: _core.Array) -> None:
+        # Unlike /dev/shm, such a file has no size limit of its own and no name to leak.
+        self.descriptor = os.memfd_create("graphloader")
+        weakref.finalize(self, os.close, self.descriptor)
+        with open(self.descriptor, "wb", closefd=False) as file:
+            file.write(memoryview(array))
+
+    def equals(self, array: _core.Array) -> bool:
+        data, step = np.frombuffer(array, np.uint8), _COMPARED_AT_ONCE
+        return all(
+            os.pread(self.descriptor, step, start) == data[start : start + step].tobytes()
+            for start in range(0, len(data), step)
+        )
+
+
+_copies: weakref.WeakKeyDictionary[_core.Array, _SharedCopy] = weakref.WeakKeyDictionary()
 
 
 def _layout(array: _core.Array) -> tuple[str, int, int]:
@@ -41,15 +63,10 @@ def _by_value(array: _core.Array) -> Any:
 def _by_file(array: _core.Array) -> Any:
     if array.nbytes < _LEAST_SHARED_BYTES:
         return _by_value(array)
-    if array not in _files:
-        # Unlike /dev/shm, such a file has no size limit of its own and no name to leak.
-        _files[array] = os.memfd_create("graphloader")
-        weakref.finalize(array, os.close, _files[array])
-    # Written each time, since a table may have changed.
-    with open(_files[array], "wb", closefd=False) as file:
-        file.seek(0)
-        file.write(memoryview(array))
-    return _from_file, (DupFd(_files[array]), *_layout(array))
+    copy = _copies.get(array)
+    if copy is None or not copy.equals(array):
+        copy = _copies[array] = _SharedCopy(array)
+    return _from_file, (DupFd(copy.descriptor), *_layout(array))
 
 
 def register() -> None:

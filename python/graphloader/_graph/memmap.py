@@ -1,7 +1,12 @@
-"""NumPy memory maps, which are borrowed, and reach other processes by path."""
+"""NumPy memory maps, which are borrowed, and reach other processes by path.
+
+A path may come to hold another file, so it is trusted only while it leads to the mapped one.
+"""
 
 import mmap
-from dataclasses import dataclass
+import os
+import zlib
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,14 +26,83 @@ class FileView:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     dtype: Any
+    #: In a pickle: the file's inode, and a checksum of bytes from all over it.
+    identity: tuple[int, int] | None = None
+
+    def _map(self) -> tuple[int, _core.Array]:
+        """A write to these pages is private, where one to a read-only map would be fatal."""
+        with open(self.path, "rb") as file:
+            descriptor, bytewise = file.fileno(), _core.DType.uint8
+            pages = _core.Array.map(descriptor, self.file_offset, bytewise, self.file_bytes, VECTOR)
+            return os.fstat(descriptor).st_ino, pages
+
+    def _array(self, pages: _core.Array) -> Any:
+        return np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
+
+    def _map_again(self, address: int) -> tuple[int, _core.Array] | None:
+        """None unless the path still leads to the file that is mapped at `address`."""
+        try:
+            inode, pages = self._map()
+        except (OSError, ValueError):  # It is gone, or shorter.
+            return None
+        ours, theirs = _files_at(pages.address, address)
+        return (inode, pages) if self.file_bytes and ours == theirs else None
+
+    def private_twin(self, array: Any) -> Any:
+        """`array`, mapped so that it may be written to; or None if its path no longer holds it."""
+        found = self._map_again(array.ctypes.data)
+        return found and self._array(found[1])
+
+    def for_pickle(self, address: int) -> "FileView | None":
+        """None if the file at the path has other bytes than the array at `address`."""
+        found = self._map_again(address)
+        if not found or has_private_pages(address - self.offset, self.file_bytes):
+            return None
+        return replace(self, identity=(found[0], _spot_check(found[1])))
 
     def open(self) -> Any:
-        """Maps it so that a write is private, where one to a read-only map would be fatal."""
-        with open(self.path, "rb") as file:
-            pages = _core.Array.map(
-                file.fileno(), self.file_offset, _core.DType.uint8, self.file_bytes, VECTOR
+        """For a pickle. A copy of the file will do, as on another machine."""
+        inode, pages = self._map()
+        if self.identity and inode != self.identity[0] and _spot_check(pages) != self.identity[1]:
+            raise ValueError(
+                f"{self.path} is another file than when this table was pickled; put that one back"
             )
-        return np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
+        return self._array(pages)
+
+
+def _spot_check(pages: _core.Array) -> int:
+    data = memoryview(pages)
+    starts = range(0, len(data), max(len(data) // 64, 4096))
+    return zlib.crc32(b"".join(data[start : start + 4096] for start in starts))
+
+
+def _files_at(*addresses: int) -> list[list[bytes] | None]:
+    """The device and the inode of what is mapped at each address."""
+    found: list[list[bytes] | None] = [None] * len(addresses)
+    with open("/proc/self/maps", "rb") as maps:
+        for line in maps:
+            span, _, _, *file = line.split()[:5]
+            start, end = (int(bound, 16) for bound in span.split(b"-"))
+            for place, address in enumerate(addresses):
+                if start <= address < end:
+                    found[place] = file
+    return found
+
+
+def has_private_pages(address: int, size: int) -> bool:
+    """Whether a page of a mapping was written to, and so is no longer the file's."""
+    first, end = address // mmap.PAGESIZE, -(-(address + size) // mmap.PAGESIZE)
+    try:
+        with open("/proc/self/pagemap", "rb", buffering=0) as pages:
+            for start in range(first, end, 1 << 16):
+                entries = os.pread(pages.fileno(), 8 * min(end - start, 1 << 16), 8 * start)
+                # The top three bits: in memory, in swap, and belonging to a file.
+                bits = np.frombuffer(entries, np.uint64) >> np.uint64(61)
+                if np.isin(bits, (0b100, 0b010)).any():
+                    return True
+    except OSError:
+        return True
+    return False
 
 
 def root_map(value: Any) -> Any:
@@ -48,7 +122,7 @@ def _root(value: Any) -> Any:
 
 
 def file_view(array: Any) -> FileView | None:
-    """Where `array` lies, if a named file is sure to hold the same bytes."""
+    """Where `array` lay when it was mapped, if that was in a named file."""
     root = _root(array)
     if not isinstance(root, np.memmap) or root.filename is None or root.mode == "c":
         return None

@@ -38,7 +38,7 @@ def borrow(table: Any) -> Borrowed:
 
     Its memory must not move while an epoch runs, as it does on `share_memory_()`, on `resize_()`
     and when a view of it is sent to another process. Between epochs it may. A read-only
-    NumPy array is copied all the same, unless it is a `np.memmap` of a named file.
+    NumPy array is copied all the same, unless it is a `np.memmap` whose file is still at its path.
     """
     return Borrowed(table)
 
@@ -180,8 +180,8 @@ class BorrowedTable(Table):
         self._last: tuple[Any, Rows] | None = None
 
     def __reduce__(self) -> Any:
-        if self._file:
-            return _open_file, (self._file,)
+        if file := self._file and self._file.for_pickle(self._tensor.data_ptr()):
+            return _open_file, (file,)
         if self._tensor.is_cuda:
             return BorrowedTable, (self._tensor.detach(),)
         # Torch would move the tensor into shared memory, under the feet of running epochs.
@@ -242,7 +242,8 @@ def _ragged_table(name: str, given: Ragged, rows: int, things: str) -> Table:
 def _dense_table(name: str, value: Any, rows: int, things: str, borrowed: bool) -> Table:
     file = file_view(value)
     if file and not value.flags.writeable:
-        value = file.open()
+        twin = file.private_twin(value)
+        value, file = (value, None) if twin is None else (twin, file)
     # Torch has no read-only tensors, and a write to read-only pages would end the process.
     borrowed &= not isinstance(value, np.ndarray) or value.flags.writeable
     tensor = as_tensor(name, value)
