@@ -16,7 +16,8 @@ from ._io.reading import join_nodes, read_edges, read_ogb
 from ._io.relational.reading import read_tables
 from ._io.relational.table import Table
 from ._loader.loader import DataLoader
-from ._sampling.batch import Batch, Block
+from ._sampling.batch import Batch
+from ._sampling.layers import Block
 from ._sampling.links import Links
 from ._sampling.samplers import NeighborSampler, WalkSampler
 from ._sampling.seeds import Nodes

@@ -1,6 +1,7 @@
 """`_core.pyi` says what the native module has. tests/typed_usage.py checks a user's view."""
 
 import ast
+import functools
 import inspect
 import re
 import typing
@@ -82,5 +83,9 @@ def test_options_are_checked_by_name():
 
 @pytest.mark.parametrize("kind", [gl.Batch, gl.Block])
 def test_no_field_of_a_batch_is_left_untyped(kind):
-    hints = typing.get_type_hints(kind)
+    hints = typing.get_type_hints(kind) | {
+        name: typing.get_type_hints(member.func)["return"]
+        for name, member in vars(kind).items()
+        if isinstance(member, functools.cached_property)
+    }
     assert "edge_index" in hints and not [name for name in hints if hints[name] is typing.Any]

@@ -12,8 +12,10 @@ from .. import _core
 from .._base.native import Loans, current_stream
 from .._sampling.batch import Batch
 from .._sampling.seeds import BoundSeeds, Seeds, Target
+from .._sampling.tensors import Derived
+from .assembly import to_batch
 from .config import LoaderConfig
-from .features import Gathered, Wanted, assemble, by_table, encodings, select
+from .features import Gathered, Wanted, aggregations, by_table, encodings, select
 from .schedule import Schedule
 from .snapshot import Kept, Snapshot
 from .stats import report
@@ -30,15 +32,6 @@ class ProcessLock:
         return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
 
 
-def to_batch(
-    config: LoaderConfig, raw: Any, features: Sequence[Gathered], seeds: BoundSeeds
-) -> Batch:
-    blocks = config.sampler._gives_blocks
-    batch = assemble(raw, config.graph._schema, features, blocks, config.widen, config.edge_ids)
-    seeds.describe(raw, batch)
-    return batch
-
-
 class LocalBuilder:
     def __init__(self, config: LoaderConfig) -> None:
         self.config, self.lock = config, ProcessLock()
@@ -46,6 +39,7 @@ class LocalBuilder:
         #: Has the next snapshot taken anew.
         self.epoch_was_set = True
         self.native: Any = None
+        self._derived, self._writes_csc = Derived(), False
         self._placed: Kept[None] = Kept()
         self.prepare()
 
@@ -94,14 +88,29 @@ class LocalBuilder:
                 placement=config.placement._of(f.name),
                 version=f.version,
                 widen=encoding,
+                aggregate=aggregation,
             )
-            for f, encoding in zip(features, encodings(features, config.widen), strict=True)
+            for f, encoding, aggregation in zip(
+                features,
+                encodings(features, config.widen),
+                aggregations(features, dict(config.aggregate)),
+                strict=True,
+            )
         ]
         if self.native is None:
             self.native = _core.Loader(sampler, self.bound.native, native, config.native_options())
         else:
             self.native.update(sampler, native)
         self._in_use = snapshot  # The core reads its memory, and may have pinned it.
+
+    def deliver(self, raw: _core.Batch, features: Sequence[Gathered], seeds: BoundSeeds) -> Batch:
+        """Also has later batches written in the form that the consumer has been reading."""
+        csc = self._derived.csc and not (self._derived.edge_index or self.config.pad)
+        if csc != self._writes_csc:
+            with self.lock():
+                self.native.set_layout(_core.EdgeLayout.csc if csc else _core.EdgeLayout.coo)
+                self._writes_csc = csc
+        return to_batch(self.config, raw, features, seeds, self._derived)
 
     def size(self) -> int:
         return int(self.native.size())
@@ -118,7 +127,7 @@ class LocalBuilder:
                 raw = self.native.get(epoch, index, current_stream(self.config.device))
             except MemoryError as error:
                 raise self.config.out_of_memory(error) from None
-        return to_batch(self.config, raw, features, self.bound)
+        return self.deliver(raw, features, self.bound)
 
     def sample(self, seeds: Seeds, epoch: int, index: int) -> Batch:
         bound, stream = self._bind(seeds, at_once=True), current_stream(self.config.device)
@@ -128,7 +137,7 @@ class LocalBuilder:
                 raw = self.native.sample(bound.native, epoch, index, stream)
             except MemoryError as error:
                 raise self.config.out_of_memory(error, seeds) from None
-        return to_batch(self.config, raw, features, bound)
+        return self.deliver(raw, features, bound)
 
     def stats(self, consumer_seconds: float) -> dict[str, Any]:
         with self.lock():
@@ -202,7 +211,7 @@ class LocalEpoch:
                     raise config.out_of_memory(error) from None
             raw = taken[0]
             if raw is not None and raw.index == rest.first % rest.total:
-                batch = to_batch(config, raw, self._snapshot.features, self._builder.bound)
+                batch = self._builder.deliver(raw, self._snapshot.features, self._builder.bound)
                 taken.clear()
                 return batch
             if self._stop.alive:  # An interrupt lost this batch after the core had given it.

@@ -37,6 +37,9 @@ class LoaderConfig:
     #: Zero leaves it to the builder.
     prefetch: int
     placement: Placement
+    #: Pairs of a table's name and its reduction.
+    aggregate: tuple[tuple[str, str], ...] = ()
+    pad: bool = False
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -80,4 +83,5 @@ class LoaderConfig:
             cache_bytes=self.placement.cache_bytes,
             cache_fill=_core.CacheFill.__members__[self.placement.cache_fill],
             edge_ids=self.edge_ids,
+            pad=self.pad,
         )

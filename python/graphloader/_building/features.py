@@ -1,17 +1,15 @@
-"""Chooses the tables that a loader gathers, and puts the core's results into a Batch."""
+"""Chooses the tables that a loader gathers, widens and aggregates."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
 
 from .. import _core
-from .._base.native import to_tensor
+from .._base.inputs import choose
 from .._base.schema import Schema, Types
 from .._graph.graph import Graph
 from .._graph.tables import Rows, Table, Tables
-from .._sampling.batch import Batch, Block
 
 _ENCODINGS = {getattr(torch, name): code for name, code in _core.Encoding.__members__.items()}
 
@@ -96,11 +94,6 @@ def encodings(features: Sequence[Gathered], widen: Sequence[str]) -> list[Any]:
     return [_ENCODINGS.get(f.rows.dtype) if f.name in widen else None for f in features]
 
 
-def _rows(feature: Gathered, array: _core.Array, widen: Sequence[str]) -> torch.Tensor:
-    dtype = torch.float32 if feature.name in widen else feature.rows.dtype
-    return to_tensor(array, dtype, (array.rows, *feature.rows.row_shape))
-
-
 def by_table(
     schema: Schema, features: Sequence[Gathered], values: Iterable[Any]
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
@@ -112,48 +105,37 @@ def by_table(
     return ndata, edata
 
 
-def assemble(
-    raw: _core.Batch,
-    schema: Schema,
-    features: Sequence[Gathered],
-    blocks: bool,
-    widen: Sequence[str],
-    edge_ids: bool,
-) -> Batch:
-    nodes, edges = raw.nodes, raw.edges
-    by_node, by_edge = schema.nodes.join, schema.edges.join
-    rows = [_rows(f, array, widen) for f, array in zip(features, raw.features, strict=True)]
-    ndata, edata = by_table(schema, features, rows)
-    edge_index = [to_tensor(some.index) for some in edges]
-    e_id = [to_tensor(some.ids) for some in edges] if edge_ids else []
-    node_counts = [some.per_hop for some in nodes]
-    edge_counts = [some.per_hop for some in edges]
+def aggregations(
+    features: Sequence[Gathered], aggregate: Mapping[str, str]
+) -> list[_core.Aggregation | None]:
+    """For each feature, how the core is to aggregate it, or None."""
+    gathered = sorted({feature.name for feature in features if not feature.on_edges})
+    for name in aggregate:
+        if name not in gathered:
+            raise ValueError(
+                f"aggregate names {name!r}, but the node tables gathered are {gathered}"
+            )
 
-    batch = Batch()
-    batch.n_id = by_node([to_tensor(some.ids) for some in nodes])
-    batch.edge_index, batch.e_id = by_edge(edge_index), by_edge(e_id) if edge_ids else None
-    batch.ndata, batch.edata = by_node(ndata), by_edge(edata)
-    batch.num_sampled_nodes = by_node(node_counts)
-    hops = len(node_counts[0]) - 1 if nodes else 0
-    if all(len(counts) == hops for counts in edge_counts):
-        batch.num_sampled_edges = by_edge(edge_counts)
-    if nodes and nodes[0].roots:
-        batch.batch = by_node([to_tensor(some.roots) for some in nodes])
-    if walks := raw.walks:
-        batch.walks = to_tensor(walks)
-    if not blocks:
-        return batch
+    def of(feature: Gathered) -> _core.Aggregation:
+        dtype = feature.rows.dtype
+        if feature.table.offsets:
+            raise TypeError(f"aggregate names {feature.label}, which is ragged; give equal rows")
+        if dtype not in (*_ENCODINGS, torch.float32):
+            raise TypeError(
+                f"aggregate names {feature.label}, whose dtype is {dtype}; "
+                f"store it as float32, or one of {', '.join(_core.Encoding.__members__)}"
+            )
+        reduction = _core.Reduction.__members__[aggregate[feature.name]]
+        return _core.Aggregation(reduction=reduction, encoding=_ENCODINGS.get(dtype))
 
-    reached = [list(accumulate(counts)) for counts in node_counts]
-    starts = [list(accumulate(counts, initial=0)) for counts in edge_counts]
-    batch.blocks = []
-    for hop in reversed(range(hops)):
-        spans = list(enumerate(slice(start[hop], start[hop + 1]) for start in starts))
-        block = Block()
-        block.edge_index = by_edge([edge_index[n][:, span] for n, span in spans])
-        block.e_id = by_edge([e_id[n][span] for n, span in spans]) if edge_ids else None
-        block.edata = by_edge([{k: v[span] for k, v in edata[n].items()} for n, span in spans])
-        block.num_src = by_node([counts[hop + 1] for counts in reached])
-        block.num_dst = by_node([counts[hop] for counts in reached])
-        batch.blocks.append(block)
-    return batch
+    return [of(f) if f.name in aggregate and not f.on_edges else None for f in features]
+
+
+def copy_aggregate(aggregate: Any) -> tuple[tuple[str, str], ...]:
+    if aggregate is None:
+        return ()
+    if not isinstance(aggregate, Mapping) or not all(isinstance(key, str) for key in aggregate):
+        raise TypeError(f"aggregate is {aggregate!r}; give a dict by name, such as {{'x': 'mean'}}")
+    for name, reduction in aggregate.items():
+        choose(f"aggregate[{name!r}]", reduction, _core.Reduction.__members__)
+    return tuple(aggregate.items())

@@ -42,6 +42,9 @@ class ShardBuilder:
         if not config.seeds._WORK_ON_SHARDS:
             kind = type(config.seeds).__name__
             raise TypeError(f"seeds is a {kind}; use nodes or Links {ON_A_SHARD}")
+        for name in ("aggregate", "pad"):
+            if getattr(config, name):
+                raise ValueError(f"{name} needs the whole graph, and this is a Shard; leave it out")
         assert isinstance(config.graph, Shard)
         self.config, self._shard, self._channel = config, config.graph, channel
         self._exchanger: Exchanger | None = None

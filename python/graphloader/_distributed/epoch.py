@@ -22,7 +22,7 @@ import torch
 from .. import _core
 from .._base.interrupts import is_interrupt
 from .._base.shutdown import start_thread
-from .._building.builder import to_batch
+from .._building.assembly import to_batch
 from .._building.config import LoaderConfig
 from .._building.schedule import Schedule
 from .._building.snapshot import Snapshot

@@ -12,7 +12,7 @@ from .._base.native import resolve_device
 from .._base.shutdown import exits_cleanly
 from .._building.builder import LocalBuilder, ProcessLock
 from .._building.config import LoaderConfig
-from .._building.features import copy_names, encodings, select
+from .._building.features import copy_aggregate, copy_names, encodings, select
 from .._building.placement import Placement
 from .._building.schedule import Order, Schedule, count_steps
 from .._building.snapshot import Snapshot
@@ -51,6 +51,9 @@ class DataLoader:
         node_features, edge_features: The names of the tables to gather, or a dict of such lists
             by type. None means all.
         widen: The names of tables, stored in 16 or 8 bits, to deliver as float32.
+        aggregate: For node tables by name, "mean", "sum" or "max". The batch then lacks its last
+            hop, and `batch.aggregated` has what the outermost layer would have made of it.
+        pad: Pads each hop's nodes and edges, so that shapes repeat from batch to batch.
         edge_ids: False makes `e_id` None, which spares a read of memory for each edge.
         transform: Called with each batch on the consumer's thread; its result is delivered.
         prefetch: How many batches may be built or waiting; by default two for each worker.
@@ -80,6 +83,8 @@ class DataLoader:
         node_features: Any = None,
         edge_features: Any = None,
         widen: Iterable[str] = (),
+        aggregate: Mapping[str, str] | None = None,
+        pad: bool = False,
         edge_ids: bool = True,
         transform: Callable[[Batch], Any] | None = None,
         prefetch: int | None = None,
@@ -98,7 +103,7 @@ class DataLoader:
         self._seed_was_given, self._progress = seed is not None, Progress(0)
 
         def checked() -> LoaderConfig:
-            check_switches(shuffle=shuffle, drop_last=drop_last)
+            check_switches(shuffle=shuffle, drop_last=drop_last, pad=pad)
             require("edge_ids", edge_ids, bool)
             require("graph", graph, Graph)
             require_sampler(sampler)
@@ -131,6 +136,8 @@ class DataLoader:
                 edge_ids=edge_ids,
                 prefetch=0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX),
                 placement=places,
+                aggregate=copy_aggregate(aggregate),
+                pad=bool(pad),
             )
             if config.widen:
                 wanted = select(graph, config.node_features, config.edge_features)

@@ -1,82 +1,37 @@
 """What a loader hands out. For a typed graph, each field is a dict by type."""
 
-import copy
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import torch
 
-from .._base.ragged import Ragged
 from .by_type import CountByType, CountsByType, TablesByType, TensorByType
-
-_Self = TypeVar("_Self", bound="_Tensors")
-
-
-def _map(value: Any, function: Callable[[torch.Tensor], Any]) -> Any:
-    if isinstance(value, torch.Tensor):
-        return function(value)
-    if isinstance(value, dict):
-        return {key: _map(item, function) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map(item, function) for item in value]
-    if isinstance(value, _Tensors | Ragged):
-        mapped = copy.copy(value)
-        vars(mapped).update(_map(vars(value), function))
-        return mapped
-    return value
+from .layers import Block as Block
+from .layers import Hops, check_hops, each
+from .tensors import Tensors
 
 
-class _Tensors:
-    def to(self: _Self, device: Any, non_blocking: bool = False) -> _Self:
-        """A copy whose tensors are on `device`. Those that are there already are shared."""
-        target = torch.device(device)
-        moved: _Self = _map(self, lambda tensor: tensor.to(target, non_blocking=non_blocking))
-        return moved
-
-    def pin_memory(self: _Self) -> _Self:
-        """A copy in pinned memory, as torch's DataLoader asks for with `pin_memory=True`."""
-        pinned: _Self = _map(self, torch.Tensor.pin_memory)
-        return pinned
-
-    def record_stream(self, stream: Any) -> None:
-        """Calls `record_stream` on every CUDA tensor, before another stream uses them."""
-        _map(self, lambda tensor: tensor.record_stream(stream) if tensor.is_cuda else None)
-
-    def _cloned(self: _Self) -> _Self:
-        cloned: _Self = _map(self, torch.Tensor.clone)
-        return cloned
-
-    def __repr__(self) -> str:
-        shapes = _map(vars(self), lambda tensor: list(tensor.shape))
-        parts = (f"{name}={value}" for name, value in shapes.items() if value not in (None, {}))
-        return f"{type(self).__name__}({', '.join(parts)})"
+def turned(value: Any) -> Any:
+    """By the reverse of each edge type."""
+    return {key[::-1]: v for key, v in value.items()} if isinstance(value, Mapping) else value
 
 
-class Block(_Tensors):
-    """One hop. Its destinations are the first `num_dst` of its sources, and those the first
-    `num_src` of the batch's `n_id`.
-    """
-
-    edge_index: TensorByType
-    e_id: TensorByType
-    edata: TablesByType
-    num_src: CountByType
-    num_dst: CountByType
-
-
-class Batch(_Tensors):
+class Batch(Tensors):
     """A sampled subgraph with its features. Fields that do not apply are None.
 
     Attributes:
         n_id: Global node ids: the seeds, then new nodes in order of first appearance.
         batch_size: The number of seeds, links or clusters.
         input_id: Their positions among the loader's seeds.
-        edge_index: Two rows of positions in `n_id`: sources and destinations.
         e_id: The graph's edge ids, or None with `edge_ids=False`.
         ndata, edata: The gathered tables by name: rows of `n_id` and of `e_id`.
         num_sampled_nodes: The number of seeds, then of each hop's new nodes.
         num_sampled_edges: The number of edges of each hop, for a directional subgraph.
         blocks: With `blocks=True`, a Block for each hop, the outermost first.
+        aggregated: With `aggregate`, by name: a float32 row for each of `n_id`. For a typed graph
+            it is a dict by edge type, with rows for that type's destinations.
+        node_mask, edge_mask: With `pad=True`, whether each node, or edge, is real.
         batch: If disjoint, the seed that each node's tree grows from, counted over all types.
         seed_time: The time of each seed node, if they were given.
         label: The label of each seed node, if they were given.
@@ -90,7 +45,6 @@ class Batch(_Tensors):
 
     n_id: TensorByType
     batch_size: CountByType
-    edge_index: TensorByType
     e_id: TensorByType
     ndata: TablesByType
     edata: TablesByType
@@ -98,6 +52,9 @@ class Batch(_Tensors):
     num_sampled_edges: CountsByType = None
     input_id: TensorByType = None
     blocks: list[Block] | Any = None
+    aggregated: TablesByType | Any = None
+    node_mask: TensorByType = None
+    edge_mask: TensorByType = None
     batch: TensorByType = None
     seed_time: TensorByType = None
     label: TensorByType = None
@@ -109,3 +66,39 @@ class Batch(_Tensors):
     dst_neg_index: TensorByType = None
     walks: torch.Tensor | Any = None
     is_padding: bool = False
+    #: Whether out-edges were followed, and whether the user has assigned `edge_index`.
+    _outward = _rewired = False
+
+    @cached_property
+    def edge_index(self) -> TensorByType:
+        """Two rows of positions in `n_id`: sources and destinations."""
+        if self.blocks is None and "layers" not in vars(self):
+            raise AttributeError("this Batch has no edge_index")
+        if self.blocks is None:
+            return self.layers[0].edge_index
+        return each(lambda *hops: torch.cat(hops, 1), *(b.edge_index for b in self.blocks[::-1]))
+
+    @cached_property
+    def layers(self) -> list[Block] | Any:
+        """For each layer of a model, outermost first, only the edges and nodes that the seeds'
+        outputs depend on. None unless the subgraph is directional. With `direction="out"` their
+        edges, and their edge types, are turned round to lead to the seeds.
+        """
+        if self.blocks is not None or self.num_sampled_edges is None:
+            return self.blocks
+        index, edges, e_id, edata = self.edge_index, self.num_sampled_edges, self.e_id, self.edata
+        if self._outward:
+            index, edges, e_id = map(turned, (each(torch.flipud, index), edges, e_id))
+            edata = turned(edata) if isinstance(edges, Mapping) else edata
+        derived = None if self._outward else getattr(self, "_derived", None)
+        hops = Hops(self.num_sampled_nodes, edges, e_id, edata, derived=derived)
+        check_hops(index, hops, order=self._rewired)
+        return hops.of_coo(index)
+
+    if not TYPE_CHECKING:  # A type checker would then accept any name.
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name == "edge_index" and self.blocks is None:
+                vars(self).pop("layers", None)
+                self._rewired = True
+            object.__setattr__(self, name, value)

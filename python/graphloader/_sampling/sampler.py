@@ -40,6 +40,11 @@ class Sampler:
         """Whether each hop expands every node again, so that the hops are blocks."""
         return False
 
+    @property
+    def _follows_out_edges(self) -> bool:
+        """Whether the edges of its hops lead away from the seeds."""
+        return False
+
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
         """May warn of, or refuse, seeds of these types."""
 

@@ -118,6 +118,8 @@ class NeighborSampler(Sampler):
     default: Sequence[int] | None = None
     timeless: Collection[str | EdgeType] = ()
 
+    #: The name of a pick rule, in place of the one that the options ask for.
+    _RULE = ""
     _NODE_TABLES = ("node_time",)
     _EDGE_TABLES = ("weight", "edge_time")
     _TIMES = ("node_time", "edge_time")
@@ -147,6 +149,10 @@ class NeighborSampler(Sampler):
     @property
     def _gives_blocks(self) -> bool:
         return self.blocks
+
+    @property
+    def _follows_out_edges(self) -> bool:
+        return self.direction == "out"
 
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
         inward = self.direction == "in"
@@ -187,7 +193,7 @@ class NeighborSampler(Sampler):
             time=time,
             reverse_types=self._reverses(graph) if self.subgraph == "bidirectional" else [],
         )
-        native = _core.Sampler.neighbors(graph._native, options)
+        native = _core.Sampler.neighbors(graph._native, options, self._RULE)
         self._check_leaks(graph)
         return native
 

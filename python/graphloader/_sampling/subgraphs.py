@@ -94,7 +94,9 @@ class Saint(Seeds):
         options = _core.SaintOptions(mode=mode, steps=self._steps, length=self._length)
 
         def describe(raw: _core.Batch, batch: Batch) -> None:
-            batch.batch_size = raw.nodes[0].per_hop[0]
+            count = raw.nodes[0].per_hop[0]
+            padded = batch.node_mask is not None
+            batch.batch_size = int(batch.node_mask[:count].sum()) if padded else count
 
         bound = BoundSeeds(_core.SeedSource.saint(graph, options), describe)
         if self._coverage:

@@ -62,6 +62,12 @@ def _sampler(fanouts=(4, 3), **options):
     return gl.NeighborSampler(fanouts, **options)
 
 
+class SpacedSampler(gl.NeighborSampler):
+    """That of docs/adding-a-sampler.md."""
+
+    _RULE = "spaced"
+
+
 SEEDS = [*range(0, 125, 3), 7, 7]
 TYPED = {"u": range(17), "i": [3, 2, 1, 0, 0]}
 BARE = {"node_features": [], "edge_features": []}
@@ -78,6 +84,7 @@ CASES = {
     "blocks": lambda: ("plain", SEEDS, _sampler([-1, 0, 2], blocks=True), {}),
     "disjoint": lambda: ("plain", SEEDS, _sampler(disjoint=True, replace=True), {}),
     "labor": lambda: ("plain", SEEDS, _sampler(labor=True), {}),
+    "spaced": lambda: ("plain", SEEDS, SpacedSampler([4, 3], node_time="born"), {}),
     "weighted": lambda: ("plain", SEEDS, _sampler(weight="w"), {}),
     "masked": lambda: ("sorted", SEEDS, _sampler(weight="mask"), {}),
     "node times": lambda: ("plain", SEEDS, _sampler(node_time="born"), {}),

@@ -1,0 +1,94 @@
+"""Puts the core's results into a Batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .. import _core
+from .._base.native import to_tensor
+from .._sampling.batch import Batch, turned
+from .._sampling.layers import Hops
+from .._sampling.seeds import BoundSeeds
+from .._sampling.tensors import Derived
+from .config import LoaderConfig
+from .features import Gathered, by_table
+
+
+def _rows(feature: Gathered, array: _core.Array, as_floats: bool) -> torch.Tensor:
+    dtype = torch.float32 if as_floats else feature.rows.dtype
+    return to_tensor(array, dtype, (array.rows, *feature.rows.row_shape))
+
+
+def _mask(array: _core.Array) -> torch.Tensor:
+    return to_tensor(array, torch.bool, (array.rows,))
+
+
+def _aggregated(raw: _core.Batch, features: Sequence[Gathered], count: int) -> list[dict[str, Any]]:
+    by_type: list[dict[str, Any]] = [{} for _ in range(count)]
+    for feature, arrays in zip(features, raw.aggregated, strict=True):
+        for tables, array in zip(by_type, arrays, strict=False):
+            if array:
+                tables[feature.name] = _rows(feature, array, True)
+    return by_type
+
+
+def _add_edges(
+    config: LoaderConfig, edges: list[_core.EdgeSet], batch: Batch, derived: Derived | None
+) -> None:
+    fields, by_edge = vars(batch), config.graph._schema.edges.join
+    blocks = config.sampler._gives_blocks
+    is_coo = not edges or edges[0].index
+    if is_coo:
+        fields["edge_index"] = by_edge([to_tensor(some.index) for some in edges])
+        if not blocks:
+            return
+    counts = batch.num_sampled_nodes, batch.num_sampled_edges
+    hops = Hops(*counts, batch.e_id, batch.edata, blocks, derived)
+    if is_coo:
+        layers = hops.of_coo(batch.edge_index)
+    else:
+        indptr = by_edge([list(map(to_tensor, some.indptr)) for some in edges])
+        layers = hops.of_csc(indptr, by_edge([to_tensor(some.indices) for some in edges]))
+    fields["blocks" if blocks else "layers"] = layers
+
+
+def to_batch(
+    config: LoaderConfig,
+    raw: _core.Batch,
+    features: Sequence[Gathered],
+    seeds: BoundSeeds,
+    derived: Derived | None = None,
+) -> Batch:
+    nodes, edges, schema = raw.nodes, raw.edges, config.graph._schema
+    by_node, by_edge = schema.nodes.join, schema.edges.join
+    arrays = zip(features, raw.features, strict=True)
+    rows = [_rows(f, array, f.name in config.widen) for f, array in arrays]
+    ndata, edata = by_table(schema, features, rows)
+    node_counts = [some.per_hop for some in nodes]
+    edge_counts = [some.per_hop for some in edges]
+
+    batch = Batch()
+    batch._derived, fields = derived, vars(batch)
+    fields["n_id"] = by_node([to_tensor(some.ids) for some in nodes])
+    fields["e_id"] = by_edge([to_tensor(some.ids) for some in edges]) if config.edge_ids else None
+    fields["ndata"], fields["edata"] = by_node(ndata), by_edge(edata)
+    fields["num_sampled_nodes"] = by_node(node_counts)
+    hops = len(node_counts[0]) - 1 if nodes else 0
+    if all(len(counts) == hops for counts in edge_counts):
+        fields["num_sampled_edges"] = by_edge(edge_counts)
+    _add_edges(config, edges, batch, derived)
+    if config.sampler._follows_out_edges:
+        batch._outward = True
+    if nodes and nodes[0].roots:
+        batch.batch = by_node([to_tensor(some.roots) for some in nodes])
+    if walks := raw.walks:
+        batch.walks = to_tensor(walks)
+    if config.aggregate:
+        tables = by_edge(_aggregated(raw, features, len(edges)))
+        batch.aggregated = turned(tables) if batch._outward and schema.edges.typed else tables
+    if config.pad:
+        batch.node_mask = by_node([_mask(some.mask) for some in nodes])
+        batch.edge_mask = by_edge([_mask(some.mask) for some in edges])
+    seeds.describe(raw, batch)
+    return batch

@@ -1,0 +1,161 @@
+"""A batch's edges, cut into what each layer of a model needs.
+
+Edges come sorted by destination, hop after hop, so a layer's are a slice of them.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import torch
+
+from .by_type import CountByType, TablesByType, TensorByType
+from .tensors import Derived, Tensors
+
+
+def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
+    """Calls `function` with a plain graph's values, or with those of each type in turn."""
+    if not isinstance(first, Mapping):
+        return function(first, *others)
+    return {key: function(value, *(other[key] for other in others)) for key, value in first.items()}
+
+
+def _at_end(by_node: Any, end: int, by_edge: Any) -> Any:
+    """For each edge type, the value of the node type at one of its ends."""
+    return {key: by_node[key[end]] for key in by_edge} if isinstance(by_edge, Mapping) else by_node
+
+
+def _edge_index(indptr: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
+    rows = torch.repeat_interleave(indptr.diff(), output_size=len(indices))
+    return torch.stack([indices, rows])
+
+
+def _indptr(edge_index: torch.Tensor, num_dst: int) -> torch.Tensor:
+    rows = torch.arange(num_dst + 1, device=edge_index.device)
+    return torch.searchsorted(edge_index[1].contiguous(), rows)
+
+
+def _matrix(indptr: torch.Tensor, indices: torch.Tensor, ones: torch.Tensor, columns: int) -> Any:
+    # Rows list their sources in the order of the picks, which torch's own check would refuse.
+    size = len(indptr) - 1, columns
+    return torch.sparse_csr_tensor(indptr, indices, ones, size, check_invariants=False)
+
+
+class Block(Tensors):
+    """What one layer of a model reads and writes. Its destinations are the first `num_dst` of its
+    sources, and those the first `num_src` of the batch's `n_id`. For a typed graph, each field is
+    a dict by type.
+
+    Attributes:
+        num_src, num_dst: The numbers of rows that the layer takes and gives.
+        e_id, edata: The graph's ids of its edges, and their gathered tables.
+    """
+
+    e_id: TensorByType
+    edata: TablesByType
+    num_src: CountByType
+    num_dst: CountByType
+
+    @cached_property
+    def edge_index(self) -> TensorByType:
+        """Two rows of positions in `n_id`: sources and destinations."""
+        self._note("edge_index")
+        return each(_edge_index, self.indptr, self.indices)
+
+    @cached_property
+    def indptr(self) -> TensorByType:
+        """The edges into destination v come from `indices[indptr[v]:indptr[v + 1]]`."""
+        self._note("csc")
+        return each(_indptr, self.edge_index, _at_end(self.num_dst, 2, self.edge_index))
+
+    @cached_property
+    def indices(self) -> TensorByType:
+        """The source of each edge."""
+        return each(lambda index: index[0], self.edge_index)
+
+    @cached_property
+    def adj(self) -> TensorByType:
+        """The edges as a sparse CSR matrix of float32 ones, [num_dst, num_src]."""
+        self._ones = each(lambda ids: torch.ones_like(ids, dtype=torch.float32), self.indices)
+        columns = _at_end(self.num_src, 0, self.indices)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            return each(_matrix, self.indptr, self.indices, self._ones, columns)
+
+
+class Hops(NamedTuple):
+    """A batch's counts for each hop, and what else its layers have slices of. Each is a dict by
+    type for a typed graph.
+    """
+
+    nodes: Any
+    edges: Any
+    e_id: Any = None
+    edata: Any = None
+    #: Whether each hop has expanded every node again.
+    blocks: bool = False
+    derived: Derived | None = None
+
+    def of_coo(self, edge_index: Any) -> list[Block]:
+        """The layers, outermost first."""
+        layers = []
+        for _, layer, spans in self._cut():
+            layer.edge_index = each(lambda index, span: index[:, span], edge_index, spans)
+            layers.append(layer)
+        return layers
+
+    def of_csc(self, indptr: Any, indices: Any) -> list[Block]:
+        """The same. `indptr` is a list, with one for each block or else one in all."""
+        layers = []
+        for hop, layer, spans in self._cut():
+            rows, own = _at_end(layer.num_dst, 2, indices), hop if self.blocks else 0
+            layer.indptr = each(lambda some, n, own=own: some[own][: n + 1], indptr, rows)
+            layer.indices = each(lambda sources, span: sources[span], indices, spans)
+            layers.append(layer)
+        return layers
+
+    def _cut(self) -> Iterator[tuple[int, Block, Any]]:
+        reached = each(lambda counts: list(accumulate(counts)), self.nodes)
+        starts = each(lambda counts: list(accumulate(counts, initial=0)), self.edges)
+        some = next(iter(reached.values()), [0]) if isinstance(reached, Mapping) else reached
+        for hop in reversed(range(len(some) - 1)):
+            yield hop, *self._layer(hop, reached, starts)
+
+    def _layer(self, hop: int, reached: Any, starts: Any) -> tuple[Block, Any]:
+        spans = each(lambda start: slice(start[hop] if self.blocks else 0, start[hop + 1]), starts)
+        layer = Block()
+        layer._derived = self.derived
+        layer.num_src = each(lambda counts: counts[hop + 1], reached)
+        layer.num_dst = each(lambda counts: counts[hop], reached)
+        layer.e_id = None if self.e_id is None else each(lambda at, ids: ids[at], spans, self.e_id)
+        tables = each(lambda _: {}, spans) if self.edata is None else self.edata
+        layer.edata = each(lambda at, own: {k: v[at] for k, v in own.items()}, spans, tables)
+        return layer, spans
+
+
+def check_hops(edge_index: Any, hops: Hops, *, order: bool) -> None:
+    """For edges that may have changed since they were sampled. Checking `order` waits for a GPU."""
+
+    def check(index: torch.Tensor, edges: list[int], src: list[int], dst: list[int]) -> bool:
+        if index.size(1) != sum(edges):
+            return False
+        if not order or not index.size(1):
+            return True
+        counts, sources, ends = (
+            torch.tensor(values, device=index.device)
+            for values in (edges, list(accumulate(src))[1:], list(accumulate(dst, initial=0)))
+        )
+        hop = torch.repeat_interleave(counts, output_size=index.size(1))
+        fits = (index[0] >= 0) & (index[0] < sources[hop])
+        fits &= (index[1] >= ends[hop]) & (index[1] < ends[hop + 1])
+        return bool(fits.all() & (index[1].diff() >= 0).all())
+
+    ends = (_at_end(hops.nodes, end, edge_index) for end in (0, 2))
+    sound = each(check, edge_index, hops.edges, *ends)
+    if not all(sound.values() if isinstance(sound, dict) else [sound]):
+        raise ValueError(
+            "edge_index no longer has the edges that were sampled, hop by hop and sorted by "
+            "destination, so it has no layers; take the layers first, and change the edges of each"
+        )
