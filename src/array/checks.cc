@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "array/kernels.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 namespace {
@@ -74,11 +75,11 @@ Array CopyChecked(std::string_view name, const Array& ids, int64_t limit,
   Array copy = NewArray(ctx, "ids", {dtype, ids.rows()}, Use::kLasting);
   DispatchIds(ids, [&](auto from) {
     DispatchIds(copy, [&]<typename Id>(Span<Id> to) {
-      for (int64_t i = 0; i < from.size(); ++i) {
+      ForEachPolled(0, from.size(), [&](int64_t i) {
         const int64_t id = from[i];
         if (id < 0 || id >= limit) FailOutside(name, i, id, limit, things);
         to[i] = static_cast<Id>(id);
-      }
+      });
     });
   });
   return copy;

@@ -10,12 +10,14 @@
 #include <type_traits>
 
 #include "graph/array.h"
+#include "runtime/cancel.h"
 
 namespace graph::bindings {
 
 namespace py = pybind11;
 
 void BindArrays(py::module_& module);
+void BindCancelling(py::module_& module);
 void BindFiles(py::module_& module);
 void BindSampling(py::module_& module);
 void BindLoader(py::module_& module);
@@ -47,6 +49,16 @@ class NoGil {
   PyThreadState* state_;
 };
 
-using ReleasesGil = py::call_guard<NoGil>;
+/// Runs the signal handlers that are due, and tells whether one has raised.
+bool HandlerRaised();
+
+/// The scope of a long call: it releases the GIL, and a signal handler that
+/// raises ends the call with its exception.
+class LongCall {
+  detail::InterruptScope interrupts_{HandlerRaised};
+  NoGil released_;
+};
+
+using ReleasesGil = py::call_guard<LongCall>;
 
 }  // namespace graph::bindings

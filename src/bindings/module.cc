@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace graph;  // NOLINT(google-build-using-namespace)
   module.doc() = "The native engine of graphloader. It is private.";
   bindings::BindArrays(module);
+  bindings::BindCancelling(module);
   bindings::BindFiles(module);
   bindings::BindSampling(module);
   bindings::BindLoader(module);

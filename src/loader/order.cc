@@ -4,6 +4,7 @@
 
 #include "array/kernels.h"
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 #include "sampling/key.h"
 
 namespace graph::detail {
@@ -50,6 +51,7 @@ std::vector<int64_t> EpochOrder::Positions(int64_t index) const {
   const Key key(shuffle_.value_or(BatchKey{}), Purpose::kShuffle);
   std::vector<int64_t> positions(count);
   for (int64_t i = 0; i < count; ++i) {
+    PollAt(i);
     positions[i] = shuffle_ ? Permuted(key, num_items_, begin + i) : begin + i;
   }
   return positions;

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "runtime/atomics.h"
+#include "runtime/polling.h"
 #include "runtime/span.h"
 #include "runtime/stream_context.h"
 #include "runtime/team.h"
@@ -46,7 +47,7 @@ struct HostExecutor {
     const KernelCall::OnHost run = [](const void* bytes, int64_t begin,
                                       int64_t end) {
       const Kernel own = *static_cast<const Kernel*>(bytes);
-      for (int64_t i = begin; i < end; ++i) own(i);
+      ForEachPolled(begin, end, [&](int64_t i) { own(i); });
     };
     ctx.Launch({name, reinterpret_cast<void*>(run), count, kernel});
   }
@@ -84,7 +85,8 @@ struct HostExecutor {
   static void ExclusiveSum(StreamContext& ctx, Span<int64_t> values) {
     ForEach(ctx, "scan", 1, [=](int64_t) {
       int64_t sum = 0;
-      for (int64_t& value : values) sum += std::exchange(value, sum);
+      ForEachPolled(0, values.size(),
+                    [&](int64_t i) { sum += std::exchange(values[i], sum); });
     });
   }
 
@@ -93,14 +95,18 @@ struct HostExecutor {
   static void SortPairs(StreamContext& ctx, Span<int64_t> keys,
                         Span<int64_t> values, int64_t /*largest*/) {
     ForEach(ctx, "sort", 1, [=](int64_t) {
-      std::vector<std::pair<int64_t, int64_t>> pairs(keys.size());
-      for (int64_t i = 0; i < keys.size(); ++i) pairs[i] = {keys[i], values[i]};
-      std::stable_sort(pairs.begin(), pairs.end(),
-                       [](auto a, auto b) { return a.first < b.first; });
-      for (int64_t i = 0; i < keys.size(); ++i) {
+      std::vector<std::pair<int64_t, int64_t>> pairs;
+      pairs.reserve(keys.size());
+      ForEachPolled(0, keys.size(),
+                    [&](int64_t i) { pairs.emplace_back(keys[i], values[i]); });
+      int64_t calls = 0;
+      std::stable_sort(
+          pairs.begin(), pairs.end(),
+          PollingLess(calls, [](auto a, auto b) { return a.first < b.first; }));
+      ForEachPolled(0, keys.size(), [&](int64_t i) {
         keys[i] = pairs[i].first;
         values[i] = pairs[i].second;
-      }
+      });
     });
   }
 };

@@ -96,6 +96,7 @@ class Pipeline {
     const std::lock_guard exclusive(exclusive_);
     if (Ended()) return std::nullopt;
     try {
+      const CancelScope scope(&stopping_);
       return build_(0, delivered_++, stopping_);
     } catch (const Cancelled&) {
       if (stopping_) return std::nullopt;
@@ -105,6 +106,7 @@ class Pipeline {
   }
 
   void Work(int worker) {
+    const CancelScope scope(&stopping_);
     std::unique_lock lock(mutex_);
     while (true) {
       room_.wait(lock, [&] {

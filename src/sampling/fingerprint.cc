@@ -1,6 +1,7 @@
 #include "sampling/fingerprint.h"
 
 #include "array/arrays.h"
+#include "runtime/polling.h"
 #include "sampling/key.h"
 
 namespace graph::detail {
@@ -14,8 +15,10 @@ uint64_t Fingerprint(const Graph& graph) {
     const auto indptr = View(csr.indptr);
     const Ids sources(csr.indices), ids(csr.edge_ids);
     for (int64_t dst = 0; dst < csr.num_rows; ++dst) {
+      PollAt(dst);
       const Key row = Key().With(type).With(dst);
       for (int64_t at = indptr[dst]; at < indptr[dst + 1]; ++at) {
+        PollAt(at);
         sum += row.With(sources[at] + ids.OrPosition(at) * kIdSpread).bits();
       }
     }

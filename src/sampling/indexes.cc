@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/polling.h"
 #include "sampling/plan.h"
 
 namespace graph::detail {
@@ -19,10 +20,10 @@ void CheckVector(std::string_view name, const Array& array, int64_t count) {
 CoarseClock ClockFor(TimeColumn times, int64_t count) {
   int64_t earliest = INT64_MAX;
   int64_t latest = INT64_MIN;
-  for (int64_t i = 0; i < count; ++i) {
+  ForEachPolled(0, count, [&](int64_t i) {
     earliest = std::min(earliest, times[i]);
     latest = std::max(latest, times[i]);
-  }
+  });
   if (count == 0) return {};
   return {earliest, std::max(BitWidth(CoarseClock{earliest}(latest)) - 32, 0)};
 }
@@ -31,15 +32,18 @@ CoarseClock ClockFor(TimeColumn times, int64_t count) {
 // form that Rows describes, and sums them. Returns whether any is zero.
 bool SumRow(const std::vector<double>& weights, Span<uint64_t> sums) {
   // Dividing by the largest first keeps the total finite.
-  const double largest = *std::max_element(weights.begin(), weights.end());
-  double total = 0;
-  for (const double weight : weights)
-    total += weight > 0 ? weight / largest : 0;
+  double largest = 0, total = 0;
+  ForEachPolled(0, sums.size(),
+                [&](int64_t i) { largest = std::max(largest, weights[i]); });
+  ForEachPolled(0, sums.size(), [&](int64_t i) {
+    total += weights[i] > 0 ? weights[i] / largest : 0;
+  });
   const int count_bits = Rows::CountBits(sums.size());
   const double scale = std::ldexp(1.0, 62 - count_bits) / total;
   uint64_t sum = 0;
   bool has_zeros = false;
   for (int64_t offset = 0; offset < sums.size(); ++offset) {
+    PollAt(offset);
     const double weight = weights[offset];
     if (weight > 0) {
       sum += static_cast<uint64_t>(weight / largest * scale) << count_bits | 1;
@@ -57,16 +61,19 @@ void SumRows(Adjacency& adjacency, Span<const T> by_edge,
   const Rows rows = adjacency.rows();
   std::vector<double> weights;
   for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
+    PollAt(node);
     const Row row = rows.Whole(node);
     if (row.degree == 0) continue;
-    weights.resize(row.degree);
+    weights.clear();
+    weights.reserve(row.degree);
     for (int64_t offset = 0; offset < row.degree; ++offset) {
+      PollAt(offset);
       const int64_t id = rows.edge_ids.OrPosition(rows.Position(row, offset));
       const double weight = by_edge[id];
       GRAPH_CHECK_ARG(weight >= 0 && std::isfinite(weight),
                       "the weight of edge ", id, of_type, " is ", weight,
                       "; weights must be finite and not negative");
-      weights[offset] = adjacency.is_mask ? weight > 0 : weight;
+      weights.push_back(adjacency.is_mask ? weight > 0 : weight);
     }
     adjacency.has_zeros |= SumRow(
         weights, View<uint64_t>(adjacency.sums).subspan(row.first, row.degree));
@@ -101,6 +108,7 @@ void CheckTimes(std::string_view name, const Array& times, int64_t count,
   const TimeColumn column(times);
   const int64_t infinity = OrderedTime(INFINITY);
   for (int64_t i = 0; i < count; ++i) {
+    PollAt(i);
     GRAPH_CHECK_ARG(std::abs(column[i]) <= infinity, name, "[", i,
                     "] is NaN; give it a time, or an infinity");
   }
@@ -116,16 +124,20 @@ void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes) {
   const auto entries = View<uint64_t>(index);
   std::vector<std::pair<int64_t, uint32_t>> sorted;
   for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
+    PollAt(node);
     const Row row = rows.Whole(node);
-    sorted.resize(row.degree);
+    sorted.clear();
+    sorted.reserve(row.degree);
     for (uint32_t offset = 0; offset < row.degree; ++offset) {
+      PollAt(offset);
       const int64_t at = row.first + offset;
-      sorted[offset] = {
+      sorted.emplace_back(
           column[on_nodes ? rows.indices[at] : rows.edge_ids.OrPosition(at)],
-          offset};
+          offset);
     }
-    std::sort(sorted.begin(), sorted.end());
+    SortPolled(sorted);
     for (uint32_t i = 0; i < row.degree; ++i) {
+      PollAt(i);
       entries[row.first + i] = clock(sorted[i].first) << 32 | sorted[i].second;
     }
   }

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "array/kernels.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 namespace {
@@ -22,6 +23,7 @@ Array RootTimes(const Plan& plan, const Request& request, const Array& given) {
   for (int type = 0; type < plan.num_node_types(); ++type) {
     const Array& own = plan.options.time.node_times[type];
     for (const int64_t node : View(request.codes[type])) {
+      PollAt(std::ssize(bounds) / 2);
       GRAPH_CHECK_ARG(given || own,
                       "the sampler uses time, but the seeds have none; give "
                       "each seed a time");
@@ -42,6 +44,7 @@ void PackRoots(const Plan& plan, Request& request) {
         plan.graph.num_nodes(type), " nodes; lower batch_size");
     const NodeCodec codec(plan, type);
     for (int64_t& node : View(request.codes[type])) {
+      PollAt(root);
       node = codec.Code(root++, node);
     }
   }
@@ -78,12 +81,13 @@ std::vector<Array> ExcludedSlots(const Plan& plan,
                                  const std::vector<ExcludedEdge>& edges) {
   std::vector<std::vector<int64_t>> slots(plan.num_edge_types());
   for (const ExcludedEdge& edge : edges) {
+    PollAt(&edge - edges.data());
     plan.graph.num_edges(edge.edge_type);  // Checks the type.
     FindSlots(plan, edge, slots[edge.edge_type]);
   }
   std::vector<Array> arrays;
   for (std::vector<int64_t>& list : slots) {
-    std::sort(list.begin(), list.end());
+    SortPolled(list);
     list.erase(std::unique(list.begin(), list.end()), list.end());
     arrays.push_back(list.empty() ? Array() : Array::Copy(list));
   }

@@ -10,6 +10,7 @@
 #include "array/cpu/paged.h"
 #include "array/cpu/row_source.h"
 #include "array/encodings.h"
+#include "runtime/polling.h"
 #include "runtime/processor.h"
 
 #ifdef __x86_64__
@@ -24,6 +25,7 @@ template <int64_t kBytes>
 void GatherPlain(const RowSource source, std::byte* out) {
   const int64_t bytes = kBytes > 0 ? kBytes : source.row_bytes();
   for (int64_t i = 0; i < source.size(); ++i) {
+    PollAtRow(i, bytes);
     std::memcpy(out + i * bytes, source.Fetch(i), bytes);
   }
 }
@@ -41,6 +43,7 @@ template <typename Vector>
   alignas(kCacheLine) std::byte seam[2 * kVector] = {};
   int64_t carried = 0;  // Bytes of the previous row not yet written.
   for (int64_t i = 0; i < source.size(); ++i) {
+    PollAtRow(i, bytes);
     const std::byte* row = source.Fetch(i);
     int64_t at = 0;
     if (carried > 0) {
@@ -65,6 +68,7 @@ template <typename Vector>
                                                Span<float> out) {
   auto* to = reinterpret_cast<__m256i*>(out.data());
   for (int64_t i = 0; i < out.size() / 8; ++i) {
+    PollAt(i);
     _mm256_storeu_si256(to + i, Vector::Load(numbers + i * Vector::kBytes));
   }
 }
@@ -88,8 +92,8 @@ void WidenOnCpu(Encoding encoding, const std::byte* numbers, Span<float> out) {
   }
 #endif
   const auto* bytes = reinterpret_cast<const uint8_t*>(numbers);
-  for (int64_t i = done; i < out.size(); ++i)
-    out[i] = Decode(encoding, bytes, i);
+  ForEachPolled(done, out.size(),
+                [&](int64_t i) { out[i] = Decode(encoding, bytes, i); });
 }
 
 bool GatherWidenedOnCpu([[maybe_unused]] const Array& table,

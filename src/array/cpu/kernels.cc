@@ -5,22 +5,27 @@
 #include <cstring>
 
 #include "array/cpu/gather.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 namespace {
 
 constexpr int64_t kAhead = 32;
 
+void FillWithZeros(Span<int64_t> values) {
+  ForEachPolled(0, values.size(), [=](int64_t i) { values[i] = 0; });
+}
+
 // Sets counts[row + 1] to the number of entries in each row.
 template <typename Id>
 void CountRows(Span<Id> rows, Span<int64_t> counts) {
-  std::fill(counts.begin(), counts.end(), 0);
-  for (int64_t i = 0; i < rows.size(); ++i) {
+  FillWithZeros(counts);
+  ForEachPolled(0, rows.size(), [=](int64_t i) {
     if (i + kAhead < rows.size()) {
       __builtin_prefetch(&counts[rows[i + kAhead] + int64_t{1}]);
     }
     ++counts[rows[i] + int64_t{1}];
-  }
+  });
 }
 
 // A counting sort. indptr[row + 1] serves as the row's cursor, and so ends up
@@ -31,11 +36,12 @@ void CountingSort(Span<Id> rows, const Coo& coo, const Csr& csr) {
   CountRows(rows, indptr);
   const auto cursors = indptr.subspan(1, csr.num_rows);
   int64_t sum = 0;
-  for (int64_t& cursor : cursors) sum += std::exchange(cursor, sum);
+  ForEachPolled(0, cursors.size(),
+                [&](int64_t row) { sum += std::exchange(cursors[row], sum); });
 
   const Ids cols(coo.col), ids(coo.edge_ids);
   const Ids indices(csr.indices), edge_ids(csr.edge_ids);
-  for (int64_t i = 0; i < rows.size(); ++i) {
+  ForEachPolled(0, rows.size(), [=](int64_t i) {
     if (i + 2 * kAhead < rows.size()) {
       __builtin_prefetch(&cursors[rows[i + 2 * kAhead]]);
       const int64_t later = cursors[rows[i + kAhead]];
@@ -45,7 +51,7 @@ void CountingSort(Span<Id> rows, const Coo& coo, const Csr& csr) {
     const int64_t position = cursors[rows[i]]++;
     indices.Set(position, cols[i]);
     edge_ids.Set(position, ids.OrPosition(i));
-  }
+  });
 }
 
 class CpuKernels : public ParallelArrayKernels<HostExecutor> {
@@ -53,17 +59,16 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
   int64_t FirstOutside(StreamContext&, const Array& array,
                        int64_t limit) const override {
     return DispatchIds(array, [&](auto ids) -> int64_t {
-      const auto* bad = std::find_if(ids.begin(), ids.end(), [&](int64_t id) {
-        return id < 0 || id >= limit;
+      return FindPolled(0, ids.size(), [=](int64_t i) {
+        return ids[i] < 0 || ids[i] >= limit;
       });
-      return bad == ids.end() ? -1 : bad - ids.begin();
     });
   }
 
   int64_t FirstDescent(StreamContext&, const Array& array) const override {
     return DispatchIds(array, [](auto ids) -> int64_t {
-      const auto* fall = std::is_sorted_until(ids.begin(), ids.end());
-      return fall == ids.end() ? -1 : fall - ids.begin();
+      return FindPolled(1, ids.size(),
+                        [=](int64_t i) { return ids[i] < ids[i - 1]; });
     });
   }
 
@@ -75,16 +80,15 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
   void OffsetsOfSorted(StreamContext&, const Array& sorted,
                        const Array& indptr) const override {
     const auto offsets = View(indptr);
-    std::fill(offsets.begin(), offsets.end(), 0);
+    FillWithZeros(offsets);
     DispatchIds(sorted, [&](auto rows) {
-      for (int64_t i = 0; i < rows.size(); ++i) {
-        offsets[rows[i] + int64_t{1}] = i + 1;
-      }
+      ForEachPolled(0, rows.size(),
+                    [=](int64_t i) { offsets[rows[i] + int64_t{1}] = i + 1; });
     });
     // An empty row ends where the one before it does.
-    for (int64_t row = 1; row < offsets.size(); ++row) {
+    ForEachPolled(1, offsets.size(), [=](int64_t row) {
       offsets[row] = std::max(offsets[row], offsets[row - 1]);
-    }
+    });
   }
 
   void ExpandOffsets(StreamContext&, const Array& indptr,
@@ -92,9 +96,9 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
     const auto offsets = View(indptr);
     DispatchIds(out, [&]<typename Id>(Span<Id> rows) {
       for (int64_t row = 0; row + 1 < offsets.size(); ++row) {
-        const auto run =
-            rows.subspan(offsets[row], offsets[row + 1] - offsets[row]);
-        std::fill(run.begin(), run.end(), static_cast<Id>(row));
+        PollAt(row);
+        ForEachPolled(offsets[row], offsets[row + 1],
+                      [=](int64_t at) { rows[at] = static_cast<Id>(row); });
       }
     });
   }
@@ -120,10 +124,11 @@ class CpuKernels : public ParallelArrayKernels<HostExecutor> {
   void Scatter(StreamContext&, const Array& table, const Array& index,
                const Array& rows) const override {
     const Ids ids(index);
+    const int64_t bytes = rows.shape().row_bytes();
     for (int64_t i = 0; i < ids.size(); ++i) {
+      PollAtRow(i, bytes);
       std::memmove(table.data() + ids[i] * table.row_stride(),
-                   rows.data() + i * rows.row_stride(),
-                   rows.shape().row_bytes());
+                   rows.data() + i * rows.row_stride(), bytes);
     }
   }
 };

@@ -7,6 +7,7 @@
 #include "array/cpu/lanes.h"
 #include "array/cpu/paged.h"
 #include "array/cpu/row_source.h"
+#include "runtime/polling.h"
 #include "runtime/processor.h"
 
 namespace graph::detail {
@@ -71,11 +72,13 @@ void ReduceSegments(const Pass pass, const Lanes lanes) {
   int64_t held = 0;  // Floats in `staged`.
   for (int64_t segment = 0; segment + 1 < pass.indptr.size(); ++segment) {
     const int64_t begin = pass.indptr[segment], end = pass.indptr[segment + 1];
+    PollAt(segment);
     const float first = FirstTotal(pass.reduction, end - begin);
     ForEachVector<Lanes>(pass.width, [&](int64_t at, int64_t) {
       Lanes::Fill(pass.totals + at, first);
     });
     for (int64_t i = begin; i < end; ++i) {
+      PollAtRow(i, pass.source.row_bytes());
       const std::byte* row =
           pass.paged ? pass.paged->Fetch(i) : pass.source.Fetch(i);
       ForEachVector<Lanes>(pass.width, [&](int64_t at, int64_t col) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/polling.h"
 #include "runtime/prefetch.h"
 #include "sampling/cpu/dense_set.h"
 
@@ -173,6 +174,7 @@ void HashSet::Enter(StreamContext& ctx, int64_t begin) {
       added.size(),
       [&](int64_t i) { return &table_.entries[table_.Home(added[i])]; },
       [&](int64_t i) {
+        PollAt(i);
         const auto [entry, tag] = Probe(added[i]);
         if (*entry == 0) *entry = tag | static_cast<uint32_t>(begin + i + 1);
       });

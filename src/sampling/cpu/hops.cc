@@ -1,6 +1,7 @@
 #include "sampling/cpu/hops.h"
 
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 
@@ -72,8 +73,11 @@ bool CpuHops::Pick(int edge_type) {
 }
 
 void CpuHops::Relabel(int edge_type) {
-  visited_.set(job_.plan.edges[edge_type].neighbor_type)
-      .Relabel(job_.ctx, just_picked_);
+  NodeSet& set = visited_.set(job_.plan.edges[edge_type].neighbor_type);
+  ForEachStretch(
+      just_picked_.size(), kLongStretch, [&](int64_t begin, int64_t end) {
+        set.Relabel(job_.ctx, just_picked_.subspan(begin, end - begin));
+      });
 }
 
 void CpuHops::EndHop() {
@@ -88,7 +92,9 @@ Sampled CpuHops::WritePicks() {
     const Subgraph::Edges edges = types_[type].outermost->Finish();
     const NodeCodec codec(job_.plan, job_.plan.edges[type].neighbor_type);
     if (codec.disjoint()) {
-      for (int64_t& code : View(edges.indices)) code = codec.Node(code);
+      const auto codes = View(edges.indices);
+      ForEachPolled(0, codes.size(),
+                    [&](int64_t i) { codes[i] = codec.Node(codes[i]); });
     }
     sampled.outermost.push_back({edges.indptr[0], edges.indices});
     sampled.outermost_sizes.push_back(edges.indices.rows());
@@ -114,6 +120,7 @@ Subgraph::Edges CpuHops::Induce(int edge_type) {
   EdgeScratch found;
   int64_t count = 0;
   for (int64_t local = 0; local < codes.size(); ++local) {
+    PollAt(local);
     const Row row = view.Open(codes[local]);
     if (count + row.count > found.columns().ids.size()) {
       CheckBatchSize(count + row.count);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "runtime/polling.h"
 #include "runtime/prefetch.h"
 #include "sampling/hop_loop.h"
 
@@ -112,9 +113,13 @@ std::pair<int64_t, int64_t> PickRows(const HopView view, const Rule rule,
       if (offsets.size() < row.count) offsets.resize(row.count);
       const Span<uint32_t> picks(offsets.data(), row.count);
       rule.Fill(Solo(), rows, row, key, picks);
-      for (const uint32_t offset : picks) emit(offset);
+      for (int64_t pick = 0; pick < row.count; ++pick) {
+        PollAt(pick);
+        emit(picks[pick]);
+      }
     } else {
       for (int64_t pick = 0; pick < row.count; ++pick) {
+        PollAt(pick);
         emit(rule.At(rows, row, key, pick));
       }
     }

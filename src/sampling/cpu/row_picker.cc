@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "array/cpu/paged.h"
+#include "runtime/polling.h"
 #include "sampling/cpu/pick.h"
 #include "sampling/rules/registry.h"
 
@@ -12,14 +13,19 @@ RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
                      Span<const int64_t> rows)
     : view_(view), csr_(csr) {
   if (view.fanout() == 0 || rows.empty()) return;
-  if (!view.disjoint()) ReadAhead(csr.indptr, rows, 2);  // Codes are node ids.
-  if (HasPlainRows(view)) {
+  const bool plain = HasPlainRows(view);
+  if (plain) {
     plain_rows_ = Scratch<PlainRow>(ctx, "rows", rows.size());
-    size_ = OpenPlainRows(view, rows, plain_rows_.span());
   } else {
     rows_ = Scratch<Row>(ctx, "rows", rows.size());
-    size_ = OpenRows(view, rows, rows_.span());
   }
+  ForEachStretch(rows.size(), kLongStretch, [&](int64_t begin, int64_t end) {
+    const auto part = [&](auto all) { return all.subspan(begin, end - begin); };
+    // Unless trees are disjoint, codes are node ids.
+    if (!view.disjoint()) ReadAhead(csr.indptr, part(rows), 2);
+    size_ += plain ? OpenPlainRows(view, part(rows), part(plain_rows_.span()))
+                   : OpenRows(view, part(rows), part(rows_.span()));
+  });
   CheckBatchSize(size_);
 }
 
@@ -39,14 +45,17 @@ int64_t RowPicker::Next(Span<const int64_t> frontier, int64_t first_local,
                    kChunk, out, offsets_);
     });
   }
-  const EdgeColumns chunk = out.subspan(0, made);
-  ReadAhead(csr_.indices, chunk.ids);
-  ReadAhead(csr_.edge_ids, chunk.ids);
-  if (plain) {
-    ReadPlainNeighbors(csr_, chunk);
-  } else {
-    ReadNeighbors(view_.rows(), first_local, rows_.span(), chunk);
-  }
+  // One row may have any number of picks.
+  ForEachStretch(made, kLongStretch, [&](int64_t begin, int64_t end) {
+    const EdgeColumns chunk = out.subspan(begin, end - begin);
+    ReadAhead(csr_.indices, chunk.ids);
+    ReadAhead(csr_.edge_ids, chunk.ids);
+    if (plain) {
+      ReadPlainNeighbors(csr_, chunk);
+    } else {
+      ReadNeighbors(view_.rows(), first_local, rows_.span(), chunk);
+    }
+  });
   return made;
 }
 

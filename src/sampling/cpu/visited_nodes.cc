@@ -1,6 +1,7 @@
 #include "sampling/cpu/visited_nodes.h"
 
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 
@@ -65,6 +66,7 @@ std::vector<Subgraph::Nodes> VisitedNodes::Finish() && {
     const NodeCodec codec(plan_, type);
     const auto roots = View(nodes.roots);
     for (int64_t i = 0; i < codes.size(); ++i) {
+      PollAt(i);
       const int64_t code = codes[i];
       roots[i] = codec.Root(code);
       ids[i] = codec.Node(code);

@@ -20,6 +20,7 @@ struct LaborRule : PickRule {
     // With replacement each pick has a race of its own.
     const int64_t winners = replace ? 1 : picks.size();
     for (int64_t first = 0; first < picks.size(); first += winners) {
+      PollAt(first);
       const Key race = replace ? key.With(first) : key;
       FillByRace(
           team, rows, row, picks.subspan(first, winners), [&](int64_t offset) {

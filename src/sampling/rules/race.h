@@ -72,6 +72,7 @@ GRAPH_HOST_DEVICE void FillByRace(Team team, const Rows& rows, const Row& row,
       if (++size < picks.size()) return;
       team.Once([&] {
         for (int64_t at = size / 2; at-- > 0;) {
+          PollAt(at);
           SiftDown(picks, at, ticket_of(picks[at]), ticket_of);
         }
       });
@@ -83,6 +84,7 @@ GRAPH_HOST_DEVICE void FillByRace(Team team, const Rows& rows, const Row& row,
     worst = ticket_of(picks[0]);
   };
   for (int64_t first = row.begin; first < row.end; first += Team::kSize) {
+    PollAt(first - row.begin);
     uint32_t votes = team.Vote([&](int member) {
       const int64_t offset = first + member;
       return rows.IsEligible(row, offset) &&

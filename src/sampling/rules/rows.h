@@ -7,6 +7,7 @@
 #pragma once
 
 #include "array/arrays.h"
+#include "runtime/polling.h"
 #include "sampling/key.h"
 #include "sampling/rules/times.h"
 
@@ -89,6 +90,7 @@ struct Rows {
     while (high < excluded.size() && excluded[high] < row.first + row.end) {
       ++high;
     }
+    PollFor(high - low);
     return excluded.subspan(low, high - low);
   }
 
@@ -118,6 +120,7 @@ struct Rows {
     const Span<const int64_t> skipped = ExcludedIn(row);
     int64_t next = 0;
     for (int64_t offset = row.begin; offset < row.end; ++offset) {
+      PollAt(offset);
       if (next < skipped.size() && skipped[next] == row.first + offset) {
         ++next;
       } else if (!has_zeros || Weight(row, offset) > 0) {

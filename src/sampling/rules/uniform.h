@@ -61,6 +61,7 @@ struct UniformRule : PickRule {
                               Span<uint32_t> picks) const {
     if (replace || row.count > kMostForFloyd) {
       for (int64_t pick = 0; pick < picks.size(); ++pick) {
+        PollAt(pick);
         picks[pick] = static_cast<uint32_t>(At(rows, row, key, pick));
       }
       return;

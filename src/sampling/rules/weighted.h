@@ -19,6 +19,7 @@ class WeightLine {
   }
 
   GRAPH_HOST_DEVICE uint64_t mass() const { return mass_; }
+  GRAPH_HOST_DEVICE int64_t num_excluded() const { return excluded_.size(); }
 
   /// An offset that is not among the sorted `picked`, which leave mass `left`.
   GRAPH_HOST_DEVICE uint32_t Draw(Key key, uint64_t left,
@@ -35,6 +36,8 @@ class WeightLine {
   GRAPH_HOST_DEVICE void DrawEach(Key key, Span<uint32_t> picks) const {
     constexpr int kLanes = 5;
     for (int64_t first = 0; first < picks.size(); first += kLanes) {
+      PollAt(first / kLanes);
+      PollFor(excluded_.size());
       uint64_t targets[kLanes];
       int64_t slots[kLanes];
       for (int lane = 0; lane < kLanes; ++lane) {
@@ -120,8 +123,10 @@ struct WeightedRule : PickRule {
     int64_t sorted = 0;
     uint64_t left = line.mass();
     for (int64_t pick = 1; pick < count; ++pick) {
+      PollFor(pick + line.num_excluded());
       if (!Contains(picks.subspan(0, pick), picks[pick])) continue;
       for (; sorted < pick; ++sorted) {
+        PollFor(sorted);
         left -= rows.Weight(row, picks[sorted]);
         InsertLast(picks.subspan(0, sorted + 1));
       }

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <numeric>
 
 #include "array/kernels.h"
+#include "runtime/polling.h"
 #include "sampling/seeds/source.h"
 
 namespace graph {
@@ -30,15 +30,17 @@ class ClusterSource : public Source {
                       graph.num_nodes(type), " nodes");
       copies.push_back(CopyChecked("partition", partition[type], limit,
                                    "possible clusters"));
-      for (const int64_t cluster : View(copies.back())) {
-        count_ = std::max(count_, cluster + 1);
-      }
+      const auto clusters = View(copies.back());
+      ForEachPolled(0, clusters.size(), [&](int64_t node) {
+        count_ = std::max(count_, clusters[node] + 1);
+      });
     }
     StreamContext ctx;
     for (const Array& clusters : copies) {
       const Array nodes =
           NewIds(ctx, "members", clusters.rows(), Use::kLasting);
-      std::iota(View(nodes).begin(), View(nodes).end(), 0);
+      const auto ids = View(nodes);
+      ForEachPolled(0, ids.size(), [&](int64_t node) { ids[node] = node; });
       members_.push_back(
           CooToCsr(ctx, {count_, nodes.rows(), clusters, nodes}));
       members_.back().edge_ids = {};

@@ -7,6 +7,7 @@
 
 #include "array/kernels.h"
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 #include "sampling/seeds/negatives.h"
 
 namespace graph {
@@ -28,6 +29,7 @@ class EndNumbering {
   int64_t Add(int type, int64_t node, const Array& times = {},
               int64_t item = 0) {
     if (disjoint_) return lists_.Add(type, node, times, item);
+    PollAt(num_ends_++);
     const auto [entry, fresh] = locals_[type].try_emplace(node);
     if (fresh) entry->second = lists_.Add(type, node, times, item);
     return entry->second;
@@ -38,6 +40,7 @@ class EndNumbering {
   SeedLists lists_;
   std::vector<std::unordered_map<int64_t, int64_t>> locals_;
   bool disjoint_;
+  int64_t num_ends_ = 0;
 };
 
 class LinkSource : public Source {
@@ -125,6 +128,7 @@ class LinkSource : public Source {
     RequireHostMemory(128 * extra, "the batch");
     Pairs pairs;
     const auto add = [&](int64_t src, int64_t dst, int64_t link) {
+      PollAt(std::ssize(pairs.src));
       pairs.src.push_back(src);
       pairs.dst.push_back(dst);
       pairs.link.push_back(link);
@@ -155,7 +159,7 @@ class LinkSource : public Source {
       for (const int64_t v : pairs[g].dst)
         all.emplace_back(graph().dst_type(type), v);
     }
-    std::sort(all.begin(), all.end());
+    SortPolled(all);
     for (const auto& [type, node] : all) ends.Add(type, node);
   }
 
@@ -183,6 +187,7 @@ class LinkSource : public Source {
                       std::vector<ExcludedEdge>& excluded) {
     for (const Exclusion& edges : group.exclusions) {
       for (const int64_t item : items) {
+        PollAt(std::ssize(excluded));
         excluded.push_back({edges.edge_type, View(edges.src)[item],
                             View(edges.dst)[item],
                             edges.ids ? View(edges.ids)[item] : -1});

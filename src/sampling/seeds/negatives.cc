@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "array/kernels.h"
+#include "runtime/polling.h"
 #include "sampling/graph_part.h"
 
 namespace graph::detail {
@@ -16,9 +17,11 @@ constexpr int kTries = 256;
 // Draws from [0, count) in proportion to `mass_of`; -1 if all masses are zero.
 template <typename MassOf>
 int64_t DrawByMass(Key key, int64_t count, MassOf mass_of) {
-  std::vector<__uint128_t> sums(count);
+  std::vector<__uint128_t> sums;
+  sums.reserve(count);
   __uint128_t total = 0;
-  for (int64_t i = 0; i < count; ++i) sums[i] = total += mass_of(i);
+  ForEachPolled(0, count,
+                [&](int64_t i) { sums.push_back(total += mass_of(i)); });
   if (total == 0) return -1;
   const __uint128_t target =
       (total >> 64) * key.bits() +
@@ -37,6 +40,7 @@ NodeWeights::NodeWeights(const char* name, const Array& weights, int64_t count)
                   " entries; give one for each of the ", count, " nodes");
   double largest = 0;
   for (int64_t node = 0; node < count; ++node) {
+    PollAt(node);
     GRAPH_CHECK_ARG(values[node] >= 0 && std::isfinite(values[node]), name, "[",
                     node, "] is ", values[node],
                     "; weights must be finite and not negative");
@@ -45,7 +49,9 @@ NodeWeights::NodeWeights(const char* name, const Array& weights, int64_t count)
   GRAPH_CHECK_ARG(largest > 0, name, " is all zeros; give some node a weight");
   const int bits = 62 - BitWidth(count);
   uint64_t sum = 0;
+  sums_.reserve(count);
   for (const double weight : values) {
+    PollAt(std::ssize(sums_));
     if (weight > 0) {
       sum += 1 + static_cast<uint64_t>(std::ldexp(weight / largest, bits));
     }
@@ -139,6 +145,7 @@ void NegativeSampler::ForEachTrueRow(const Plan& plan, int64_t dst,
 bool NegativeSampler::IsTrue(const Plan& plan, int64_t src, int64_t dst) const {
   bool found = false;
   ForEachTrueRow(plan, dst, [&](auto row) {
+    PollFor(row.size());
     found = found || std::find(row.begin(), row.end(), src) != row.end();
   });
   return found;
@@ -150,7 +157,7 @@ std::vector<int64_t> NegativeSampler::TrueSources(const Plan& plan,
   ForEachTrueRow(plan, dst, [&](auto row) {
     found.insert(found.end(), row.begin(), row.end());
   });
-  std::sort(found.begin(), found.end());
+  SortPolled(found);
   found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
@@ -158,8 +165,10 @@ std::vector<int64_t> NegativeSampler::TrueSources(const Plan& plan,
 NegativeSampler::Pair NegativeSampler::DrawExactly(
     const Plan& plan, Key key, const End& sources,
     const End& destinations) const {
+  Poll();
   uint64_t all_sources = 0;
-  for (int64_t u = 0; u < sources.size(); ++u) all_sources += sources.Weight(u);
+  ForEachPolled(0, sources.size(),
+                [&](int64_t u) { all_sources += sources.Weight(u); });
   const int64_t dst =
       DrawByMass(key.With(0), destinations.size(), [&](int64_t v) {
         if (destinations.Weight(v) == 0) return __uint128_t{0};

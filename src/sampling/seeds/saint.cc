@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 #include "sampling/rules/walk.h"
 #include "sampling/seeds/source.h"
 
@@ -26,6 +27,7 @@ class SaintSource : public Source {
     sides_[1] = Adjacency{0, 0, graph.out_edges()}.rows();
     if (options.mode == SaintMode::kWalk) return;
     for (int64_t end = 0; end < 2 * graph.num_nodes(); ++end) {
+      PollAt(end);
       if (sides_[end % 2].Whole(end / 2).degree > 0) ends_.push_back(end);
     }
   }
@@ -44,6 +46,7 @@ class SaintSource : public Source {
     const Key key(batch, Purpose::kSaint);
     std::vector<int64_t> nodes;
     for (int64_t draw = 0; draw < positions.size(); ++draw) {
+      PollAt(draw);
       switch (options_.mode) {
         case SaintMode::kNode:
           DrawNode(key.With(draw), nodes);
@@ -56,7 +59,7 @@ class SaintSource : public Source {
           break;
       }
     }
-    std::sort(nodes.begin(), nodes.end());
+    SortPolled(nodes);
     nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     return {{{Array::Copy(nodes)}}};
   }
@@ -79,6 +82,7 @@ class SaintSource : public Source {
     const WalkRule rule{sides_[1], {}};
     int64_t node = key.With(0).Below(graph().num_nodes());
     for (int64_t step = 0; node >= 0; ++step) {
+      PollAt(step);
       nodes.push_back(node);
       node =
           step < options_.length ? rule.Step(key.With(step + 1), -1, node) : -1;

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "runtime/polling.h"
+
 namespace graph::detail {
 
 std::vector<std::vector<int64_t>> GroupBounds::Split(
     Span<const int64_t> positions) const {
   std::vector<std::vector<int64_t>> groups(ends_.size());
-  for (const int64_t position : positions) {
+  for (int64_t i = 0; i < positions.size(); ++i) {
+    PollAt(i);
+    const int64_t position = positions[i];
     const int64_t group = CountBelow(SpanOf(ends_), position + 1);
     groups[group].push_back(position - (group > 0 ? ends_[group - 1] : 0));
   }
@@ -33,6 +37,7 @@ Array CopyTimes(const Array& times, int64_t count, const Array& first) {
 
 int64_t SeedLists::Add(int type, int64_t node, const Array& times,
                        int64_t item) {
+  PollAt(std::ssize(nodes_[type]));
   if (times) {
     time_type_ = times.dtype();
     std::memcpy(&times_[type].emplace_back(), &View(times)[item],

@@ -1,4 +1,5 @@
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 #include "sampling/shard/hops.h"
 
 namespace graph::detail {
@@ -46,6 +47,7 @@ std::vector<ExcludedEdge> ReadExcluded(const Shard& shard, const Plan& plan,
     const auto indptr = View(adjacency.csr.indptr);
     const Shard::EdgeIds id_of = shard.edge_ids(type);
     for (int64_t at = indptr[row]; at < indptr[row + 1]; ++at) {
+      PollAt(at);
       if (id_of(row, at) == words[3]) {
         excluded.push_back({type, words[1], row, at});
       }
@@ -69,6 +71,7 @@ Array PickFor(StreamContext& ctx, const HopView& view, const Asked& asked,
   for (EdgeColumns out = RowsAsColumns(picks); !out.ids.empty();) {
     const int64_t made = picker.Next(asked.codes, 0, out);
     out = out.subspan(made, out.ids.size() - made);
+    Poll();
   }
   return picks;
 }
@@ -102,6 +105,7 @@ void AnswerHop(StreamContext& ctx, const Shard& shard, const Plan& plan,
     counts.assign(asked.codes.size(), 0);
     for (int64_t i = 0; i < rows.size();
          ++i) {  // Edge ids take the rows' place.
+      PollAt(i);
       ++counts[rows[i]];
       rows[i] = id_of(view.NodeOf(asked.held[rows[i]]), positions[i]);
     }
