@@ -6,13 +6,18 @@ Work that is linear in its input is in tests/cpp/cancel_test.cc, which counts po
 import signal
 import threading
 import time
+import zlib
 from contextlib import contextmanager
 from functools import cache
 
 import graphloader as gl
+import numpy as np
 import pytest
 import torch
 from core_support import plain
+from graphloader import _core
+from graphloader._distributed import partition as partitioning
+from graphloader._graph import tables
 from interrupting import Preempted, handling, preempt, uses_alarms
 
 pytestmark = uses_alarms
@@ -110,3 +115,41 @@ def test_ctrl_c_ends_the_coverage_of_graphsaint():
     graph, seeds = star(), gl.Saint("walk", steps=1, coverage=1e6)
     with interrupted():
         gl.DataLoader(graph, seeds, gl.NeighborSampler([], subgraph="induced"), batch_size=1)
+
+
+def test_loaders_see_the_rows_that_an_interrupted_scatter_has_written(monkeypatch):
+    graph = gl.Graph.from_edges([0], [1])
+    graph.ndata["x"] = torch.zeros(2)
+    batches = iter(
+        gl.DataLoader(graph, [0, 1], gl.NeighborSampler([]), batch_size=1, num_workers=1)
+    )
+    next(batches)
+
+    def scatter_and_raise(*arguments, scatter=_core.scatter_rows):
+        scatter(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_core, "scatter_rows", scatter_and_raise)
+    with pytest.raises(KeyboardInterrupt):
+        gl.scatter_rows(graph.ndata["x"], [1], 7)
+    assert next(batches).ndata["x"].tolist() == [7]
+
+
+def test_tables_are_copied_and_summed_up_alike_in_any_parts(monkeypatch):
+    table = torch.arange(70.0).view(7, 10).T
+    monkeypatch.setattr(tables, "_PART_BYTES", 60)
+    graph = gl.Graph.from_edges([0], [9])
+    graph.ndata["x"] = table
+    assert len(tables.in_parts(table)) == 4 and torch.equal(graph.ndata["x"], table)
+    assert tables.crc_of(tables.in_parts(table)) == zlib.crc32(table.contiguous().numpy())
+
+
+@pytest.mark.parametrize("count", [0, 1, 500])
+def test_partitioning_sorts_in_parts_as_numpy_does_at_once(monkeypatch, count):
+    monkeypatch.setattr(partitioning, "_AT_ONCE", 64)
+    random = np.random.default_rng(0)
+    owners = random.integers(3, size=count, dtype=np.int16)
+    degrees = random.integers(4, size=count) << random.integers(40, size=count)
+    by_rank = partitioning._nodes_by_rank(owners, degrees, 4)
+    assert list(map(len, by_rank)) == np.bincount(owners, minlength=4).tolist()
+    assert np.array_equal(np.concatenate(by_rank), np.lexsort((-degrees, owners)))

@@ -4,21 +4,19 @@ Saved states hold these descriptions, so they never change. A later option is le
 while it has its default.
 """
 
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 
-from .._graph.tables import copyable
+from .._graph.tables import crc_of, in_parts
 
 _WIDER = {torch.int32: torch.int64, torch.float32: torch.float64}
 
 
 def checksum(tensor: torch.Tensor) -> str:
     """Numbers count as equal whatever their width."""
-    values = tensor.to(_WIDER.get(tensor.dtype, tensor.dtype))
-    crc = zlib.crc32(copyable(values).cpu().contiguous().view(-1).numpy().data)
+    crc = crc_of(part.to(_WIDER.get(part.dtype, part.dtype)) for part in in_parts(tensor))
     return f"{len(tensor)} entries with checksum {crc:08x}"
 
 

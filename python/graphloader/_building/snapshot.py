@@ -9,13 +9,12 @@ An index, a shard's times and its caches are each a `Kept` value, made again whe
 its tables differ. The core's copies, pinnings and caches follow `Feature::version`.
 """
 
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from .. import _core
 from .._graph.graph import Graph
-from .._graph.tables import Table, copyable
+from .._graph.tables import Table, crc_of, in_parts
 from .._sampling.sampler import Sampler
 from .features import Gathered, Wanted
 
@@ -112,5 +111,4 @@ def _content(table: Table) -> Any:
     if not table.exposed:
         return table.version
     view = table.peek()
-    checksum = zlib.crc32(copyable(view).cpu().contiguous().numpy().data)
-    return id(table), view.dtype, view.shape, checksum
+    return id(table), view.dtype, view.shape, crc_of(in_parts(view))

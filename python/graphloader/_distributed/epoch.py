@@ -86,7 +86,7 @@ class Exchanger:
         self.channel, self._builder, self._traffic = channel, builder, traffic
         self._steps, self._window, self._read = steps, window, read
         self._news, self._room = _Bell(), _Bell()
-        self._building = threading.RLock()
+        self._building, self._cancellation = threading.RLock(), _core.Cancellation()
         self._built: deque[_core.Batch] = deque()
         #: The batch that the consumer last waited for.
         self.current: _core.Batch | None = None
@@ -100,6 +100,7 @@ class Exchanger:
     def stop(self) -> None:
         """Returns once the builder is no longer used. The others learn of it within a tick."""
         self._stopped, self._error = True, None  # Its traceback would hold the channel.
+        self._cancellation.cancel()
         self._built.clear()
         self.current = None
         self._news.ring()
@@ -171,11 +172,11 @@ class Exchanger:
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> Any:
         """A step that fails or is skipped gives None, and the next `_tell` ends the epoch."""
-        with self._building:
+        with self._building, self._cancellation:
             try:
                 return None if self._stopped or self._failure else step(*arguments)
             except Exception as error:
-                self._failure = error
+                self._failure = None if self._stopped else error
                 return None
 
     def _tell(self, word: _Word, sizes: list[int] | None = None) -> tuple[list[int], list[int]]:

@@ -14,6 +14,7 @@ import torch
 
 from .. import _core
 from .._base.inputs import as_ids, as_int, require
+from .._base.native import Loans
 from .._graph.graph import Graph
 from .._graph.saving import add_tables
 from .._store.manifest import Array, EdgeSet, NodeSet, Table
@@ -22,6 +23,7 @@ from . import layout
 
 MOST_RANKS = 4096
 _AT_ONCE = 1 << 22
+_DIGIT_BITS = 16
 _UNFINISHED = "unfinished-shards-"
 
 
@@ -81,11 +83,53 @@ def _is_debris(entry: Path) -> bool:
     return entry.name == "lost+found" or entry.name.startswith(_UNFINISHED)
 
 
+def _parts(count: int) -> Iterator[slice]:
+    """Ctrl-C waits for a call of NumPy to end, so none is given all the nodes or edges."""
+    return (slice(start, min(start + _AT_ONCE, count)) for start in range(0, count, _AT_ONCE))
+
+
+def _joined(count: int, dtype: Any, make: Callable[[slice], np.ndarray]) -> np.ndarray:
+    whole = np.empty(count, dtype)
+    for part in _parts(count):
+        whole[part] = make(part)
+    return whole
+
+
+def _grouped(
+    nodes: np.ndarray, key_of: Callable[[np.ndarray], np.ndarray], num_keys: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes in a stable order by key, and where each key starts: a graph from nodes to keys."""
+    keys, lend = _joined(len(nodes), np.int32, lambda part: key_of(nodes[part])), Loans()
+    src, dst = lend(torch.from_numpy(nodes)), lend(torch.from_numpy(keys))
+    edges = _core.EdgeList(src=src, dst=dst, src_type=0, dst_type=1)
+    csr = _core.Graph.from_edges([len(nodes), num_keys], [edges]).in_edges(0)
+    order = _numpy(csr.indices)
+    return _joined(len(nodes), np.int64, order.__getitem__), _numpy(csr.indptr)
+
+
+def _nodes_by_rank(owners: np.ndarray, degrees: np.ndarray, ranks: int) -> list[np.ndarray]:
+    """Each rank's nodes by falling degree, and then by id. It is a radix sort."""
+    order = _joined(len(owners), np.int64, lambda part: np.arange(part.start, part.stop))
+    most = int(degrees.max(initial=0))
+    for shift in range(0, most.bit_length(), _DIGIT_BITS):
+        base = min((most >> shift) + 1, 1 << _DIGIT_BITS)
+
+        def digit(nodes: np.ndarray, shift: int = shift, base: int = base) -> np.ndarray:
+            return (most - degrees[nodes] >> shift) % base
+
+        order, _ = _grouped(order, digit, base)
+    order, starts = _grouped(order, owners.__getitem__, ranks)
+    return np.split(order, starts[1:-1])
+
+
 def _owners(given: Any, count: int, ranks: int) -> np.ndarray:
     if given is None:
         # The high bits of a multiplicative hash, so that no stride of ids keeps to one rank.
-        hashed = np.arange(count, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
-        return (hashed * np.uint64(ranks) >> np.uint64(32)).astype(np.int16)
+        def hashed(part: slice) -> np.ndarray:
+            nodes, shift = np.arange(part.start, part.stop, dtype=np.uint64), np.uint64(32)
+            return (nodes * np.uint64(0x9E3779B97F4A7C15) >> shift) * np.uint64(ranks) >> shift
+
+        return _joined(count, np.int16, hashed)
     owners = as_ids("assignment", given).numpy()
     if len(owners) != count:
         raise ValueError(
@@ -121,12 +165,11 @@ class _Split:
         self._places: list[np.ndarray] = []
         bits = layout.owner_bits(ranks)
         for some, degrees in zip(owners, self._out_degrees(), strict=True):
-            sizes = np.bincount(some, minlength=ranks)
-            order = np.lexsort((-degrees.numpy(), some))
-            self._nodes.append(np.split(order, sizes.cumsum()[:-1]))
-            places = np.empty(len(some), _narrow(int(sizes.max()) << bits))
+            self._nodes.append(_nodes_by_rank(some, degrees.numpy(), ranks))
+            places = np.empty(len(some), _narrow(max(map(len, self._nodes[-1])) << bits))
             for rank, nodes in enumerate(self._nodes[-1]):
-                places[nodes] = np.arange(len(nodes)) << bits | rank
+                for part in _parts(len(nodes)):
+                    places[nodes[part]] = np.arange(part.start, part.stop) << bits | rank
             self._places.append(places)
 
     def _out_degrees(self) -> list[torch.Tensor]:
@@ -134,9 +177,9 @@ class _Split:
         degrees = [torch.zeros(count, dtype=torch.int64, device="cpu") for count in graph._counts()]
         for (src_type, _), csc in zip(graph._schema.ends, graph._csc(), strict=True):
             sources = _numpy(csc[1])
-            for start in range(0, len(sources), _AT_ONCE):
-                part = torch.from_numpy(sources[start : start + _AT_ONCE].astype(np.int64))
-                degrees[src_type].index_add_(0, part, torch.ones_like(part))
+            for part in _parts(len(sources)):
+                nodes = torch.from_numpy(sources[part].astype(np.int64))
+                degrees[src_type].index_add_(0, nodes, torch.ones_like(nodes))
         return degrees
 
     def write(self, writer: Writer, rank: int) -> dict[str, int]:
@@ -179,14 +222,16 @@ class _Split:
     def _edges(self, writer: Writer, number: int, own: np.ndarray) -> tuple[EdgeSet, NodeSet]:
         graph, key = self._graph, self._graph._schema.edges.names[number]
         whole, sources, ids = map(_numpy, graph._csc()[number])
-        firsts = whole[own]
-        indptr = np.concatenate([[0], (whole[own + 1] - firsts).cumsum()])
+        firsts = _joined(len(own), np.int64, lambda part: whole[own[part]])
+        indptr = np.zeros(len(own) + 1, np.int64)
+        for part in _parts(len(own)):
+            indptr[1:][part] = indptr[part.start] + (whole[own[part] + 1] - firsts[part]).cumsum()
         count = int(indptr[-1])
 
         def positions() -> Iterator[np.ndarray]:
             """Where our edges are in the whole graph."""
-            for start in range(0, count, _AT_ONCE):
-                stop = min(start + _AT_ONCE, count)
+            for part in _parts(count):
+                start, stop = part.start, part.stop
                 low, high = np.searchsorted(indptr, [start, stop - 1], "right")
                 lengths = np.diff(indptr[low - 1 : high + 1].clip(start, stop))
                 shifts = firsts[low - 1 : high] - indptr[low - 1 : high]

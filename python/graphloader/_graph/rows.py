@@ -89,7 +89,8 @@ def gather_rows(table: torch.Tensor, index: Any) -> torch.Tensor:
 def scatter_rows(table: torch.Tensor, index: Any, rows: Any) -> None:
     """Sets `table[index] = rows`. Where an index repeats, the last row wins on every device.
 
-    A bad index writes nothing. Loaders that gather the table see the rows from their next batch.
+    A bad index writes nothing, and Ctrl-C may leave only some rows written. Loaders that gather
+    the table see the rows from their next batch.
     """
     target = _checked_table(table)
     if target.is_conj() or target.is_neg():
@@ -98,11 +99,13 @@ def scatter_rows(table: torch.Tensor, index: Any, rows: Any) -> None:
     values = _values(target, rows, selection.shape)
     source = borrow_rows(values, len(selection.runs), selection.width, selection.width)
     work = context(target.device)
-    _core.scatter_rows(work, selection.table, lend(selection.runs), source)
-    work.wait()
-    if not table.is_inference():
-        torch.autograd.graph.increment_version(table)
-    note_write(target)
+    try:
+        _core.scatter_rows(work, selection.table, lend(selection.runs), source)
+    finally:  # An interrupt leaves some of the rows written.
+        work.wait()
+        if not table.is_inference():
+            torch.autograd.graph.increment_version(table)
+        note_write(target)
 
 
 def _values(table: torch.Tensor, rows: Any, shape: tuple[int, ...]) -> torch.Tensor:

@@ -3,7 +3,8 @@
 import itertools
 import math
 import weakref
-from collections.abc import Iterator, MutableMapping, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,8 @@ from .memmap import FileView, file_view, root_map
 
 #: The table in which `read_tables` puts the time of each row.
 ROW_TIME = "_time"
+
+_PART_BYTES = 64 << 20
 
 _versions = itertools.count(1)
 _tables: weakref.WeakValueDictionary[int, "Table"] = weakref.WeakValueDictionary()
@@ -46,6 +49,19 @@ def borrow(table: Any) -> Borrowed:
 def copyable(tensor: torch.Tensor) -> torch.Tensor:
     """The tensor's values, as a dtype that torch can copy and index."""
     return tensor.resolve_conj().resolve_neg().view(_STAND_INS[tensor.element_size()])
+
+
+def in_parts(tensor: torch.Tensor) -> Sequence[torch.Tensor]:
+    """Runs of rows, so short that a call on one of them does not hold up Ctrl-C."""
+    row_bytes = math.prod(tensor.shape[1:]) * tensor.element_size()
+    return tensor.split(_PART_BYTES // max(row_bytes, 1) + 1)
+
+
+def crc_of(parts: Iterable[torch.Tensor]) -> int:
+    crc = 0
+    for part in parts:
+        crc = zlib.crc32(copyable(part).cpu().contiguous().view(-1).numpy().data, crc)
+    return crc
 
 
 def has_dense_rows(tensor: torch.Tensor, leading: int = 1) -> bool:
@@ -136,7 +152,8 @@ class OwnedTable(Table):
     @classmethod
     def copy_of(cls, tensor: torch.Tensor) -> "OwnedTable":
         table = cls.empty(tensor.shape, tensor.dtype)
-        copyable(table.peek()).copy_(copyable(tensor))
+        for to, part in zip(in_parts(table.peek()), in_parts(tensor), strict=True):
+            copyable(to).copy_(copyable(part))
         return table
 
     def __reduce__(self) -> Any:

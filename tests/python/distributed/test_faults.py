@@ -109,6 +109,21 @@ def test_a_rank_that_leaves_alone_is_named(ranks_of, two_shards):
     assert steps == 11
 
 
+def leave_a_long_batch(folder):
+    """Node 0 is a hub, so the owner of its edges would pick for hours."""
+    sampler = gl.NeighborSampler([2**22], labor=True, replace=True)
+    loader = gl.DataLoader(gl.open(folder), [0, 0], sampler, batch_size=1, distributed=True)
+    batches = iter(loader)
+    time.sleep(0.3)
+    batches.close()
+    return list(batches)
+
+
+def test_closing_ends_a_long_step(ranks_of, tmp_path):
+    gl.partition(gl.Graph.from_edges([1] * 2**19, [0] * 2**19), tmp_path / "hub", 2)
+    assert ranks_of(2)(leave_a_long_batch, tmp_path / "hub") == [[], []]
+
+
 def failing_batch(folder):
     """Node 0 has an edge to every node, so its triplet, in batch 3, has no negative."""
     links = gl.Links(([5, 5, 5, 0, 5, 5], [9] * 6), negatives=1, triplets=True)
