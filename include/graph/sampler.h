@@ -54,8 +54,8 @@ struct NeighborOptions {
   /// mask, or nothing.
   std::vector<Array> weights = {};
   TimeOptions time = {};
-  /// For kBidirectional: the type whose edge i is the reverse of each type's
-  /// edge i, or -1. Empty pairs each type with itself where its ends allow it.
+  /// For kBidirectional: the type that has each type's edges turned round, in
+  /// any order, or -1. Empty pairs each type with itself where its ends allow.
   std::vector<int> reverse_types = {};
 };
 

@@ -6,6 +6,7 @@
 #include "sampling/driver.h"
 #include "sampling/graph_part.h"
 #include "sampling/method.h"
+#include "sampling/mirrors.h"
 #include "sampling/rules/registry.h"
 
 namespace graph::detail {
@@ -151,6 +152,12 @@ Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
       IndexTimes(adjacency, time.edge_times[type], false);
     if (node_times) IndexTimes(adjacency, node_times, true);
     AddWeights(graph, weights, type, adjacency);
+    if (plan.options.subgraph == SubgraphKind::kBidirectional) {
+      const int reverse = plan.options.reverse_types[type];
+      if (reverse >= 0 && reverse != type) {
+        adjacency.mirror_ids = MirrorIds(graph, type, reverse);
+      }
+    }
     adjacency.rule = FindRule(rule, plan.options, adjacency.weighted());
     plan.edges.push_back(std::move(adjacency));
   }

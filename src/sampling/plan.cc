@@ -7,7 +7,7 @@ namespace graph::detail {
 void Plan::ForEachArray(const std::function<void(Array&)>& visit) {
   for (Adjacency& a : edges) {
     for (Array* array : {&a.csr.indptr, &a.csr.indices, &a.csr.edge_ids,
-                         &a.sums, &a.by_time, &a.times}) {
+                         &a.sums, &a.by_time, &a.times, &a.mirror_ids}) {
       if (*array) visit(*array);
     }
   }

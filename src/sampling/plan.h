@@ -27,6 +27,9 @@ struct Adjacency {
   Array times = {};  ///< Absent where the coarse clock is exact.
   bool times_on_nodes = false;
 
+  /// For kBidirectional: MirrorIds of this type and its reverse.
+  Array mirror_ids = {};
+
   bool weighted() const { return sums && !is_mask; }
   /// Its rows, with no edge excluded and no roots' times.
   Rows rows() const;

@@ -1,6 +1,7 @@
 // Makes a subgraph bidirectional: each edge type gains the mirror image of each
 // edge of its reverse type, unless it already joins those two nodes. A mirror
-// image borrows the id of its edge.
+// image has the id of that edge of its own type, or within one type, borrows
+// the id of its edge.
 #pragma once
 
 #include "runtime/executor.h"
@@ -44,8 +45,8 @@ Scratch<int64_t> RankUnmirrored(StreamContext& ctx, const Subgraph::Edges& own,
 
 template <typename Executor>
 void AppendMirrors(StreamContext& ctx, const Plan& plan, Subgraph::Edges& edges,
-                   const Subgraph::Edges& others, Span<const int64_t> ranks,
-                   int64_t count) {
+                   const Subgraph::Edges& others, Ids mirror_ids,
+                   Span<const int64_t> ranks, int64_t count) {
   const Subgraph::Edges own = edges;
   const int64_t kept = own.ids.rows();
   CheckBatchSize(kept + count);
@@ -67,7 +68,7 @@ void AppendMirrors(StreamContext& ctx, const Plan& plan, Subgraph::Edges& edges,
                         const int64_t at = kept + ranks[i - kept];
                         src[at] = other_index[other_ids.size() + i - kept];
                         dst[at] = other_index[i - kept];
-                        ids[at] = other_ids[i - kept];
+                        ids[at] = mirror_ids.OrPosition(other_ids[i - kept]);
                       }
                     });
 }
@@ -90,9 +91,9 @@ void AddReverseEdges(StreamContext& ctx, const Plan& plan, Subgraph& subgraph) {
   const std::vector<int64_t> counts = Download(ctx, cells.span());
   for (int type = 0; type < plan.num_edge_types(); ++type) {
     if (counts[type] == 0) continue;
-    AppendMirrors<Executor>(ctx, plan, subgraph.edges[type],
-                            picked[reverses[type]], ranks[type].span(),
-                            counts[type]);
+    AppendMirrors<Executor>(
+        ctx, plan, subgraph.edges[type], picked[reverses[type]],
+        Ids(plan.edges[type].mirror_ids), ranks[type].span(), counts[type]);
   }
 }
 

@@ -238,6 +238,7 @@ def test_a_stream_is_read_batch_by_batch_with_progress(tmp_path):
 
 def test_polars_frames_are_tables():
     polars = pytest.importorskip("polars")
+    pytest.importorskip("pyarrow", "18", reason="older ones cannot convert the text of Polars")
     tags = polars.DataFrame(
         {"name": ["bob", None], "words": [["a", "b"], ["b"]], "kind": ["x", "y"]},
         schema_overrides={"kind": polars.Categorical},
