@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "array/cpu/first_touch.h"
 #include "array/cpu/gather.h"
 #include "runtime/polling.h"
 
@@ -39,6 +40,8 @@ void CountingSort(Span<Id> rows, const Coo& coo, const Csr& csr) {
   ForEachPolled(0, cursors.size(),
                 [&](int64_t row) { sum += std::exchange(cursors[row], sum); });
 
+  TouchPages(csr.indices);
+  TouchPages(csr.edge_ids);
   const Ids cols(coo.col), ids(coo.edge_ids);
   const Ids indices(csr.indices), edge_ids(csr.edge_ids);
   ForEachPolled(0, rows.size(), [=](int64_t i) {
