@@ -9,6 +9,7 @@ _MOVED = {
     "_batch": "_sampling.batch",
     "_dropin": "_loader.dropin",
     "_graph": "_graph.graph",
+    "_info": "_base.info",
     "_links": "_sampling.links",
     "_loader": "_loader.loader",
     "_memmap": "_graph.memmap",

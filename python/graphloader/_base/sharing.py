@@ -1,6 +1,7 @@
 """Pickles native arrays: by value, or for a new process through one shared copy."""
 
 import copyreg
+import ctypes
 import os
 import weakref
 from multiprocessing.reduction import DupFd, ForkingPickler
@@ -13,6 +14,7 @@ from .. import _core
 # Smaller arrays are not worth one of the descriptors that a process may be sent.
 _LEAST_SHARED_BYTES = 1 << 20
 _COMPARED_AT_ONCE = 1 << 20
+_CLOEXEC = 1
 
 
 class _SharedCopy:
@@ -20,7 +22,10 @@ class _SharedCopy:
 
     def __init__(self, array: _core.Array) -> None:
         # Unlike /dev/shm, such a file has no size limit of its own and no name to leak.
-        self.descriptor = os.memfd_create("graphloader")
+        # Conda's Pythons lack `os.memfd_create`.
+        self.descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"graphloader", _CLOEXEC)
+        if self.descriptor < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         weakref.finalize(self, os.close, self.descriptor)
         with open(self.descriptor, "wb", closefd=False) as file:
             file.write(memoryview(array))
