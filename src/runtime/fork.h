@@ -4,9 +4,10 @@
 
 namespace graph::detail {
 
-/// Locks the one mutex that guards every object which outlives a fork: pools,
-/// caches and registries. fork() takes it too, so a child finds them all whole.
-/// Hold it for a few instructions, and never allocate or free a buffer in it.
+/// Locks the one mutex that guards the caches and registries which outlive a
+/// fork. fork() takes it too, so a child finds them all whole. Hold it for a
+/// few instructions, never for each batch, and neither allocate nor free a
+/// buffer in it.
 [[nodiscard]] std::unique_lock<std::mutex> LockShared();
 
 /// Differs between a process and each of its forked descendants.

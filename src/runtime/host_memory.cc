@@ -62,28 +62,35 @@ std::optional<size_t> ReadNumber(const std::filesystem::path& path,
   return file >> number ? std::optional(number) : std::nullopt;
 }
 
-// The room under the limits of our control group and of those above it.
-size_t ControlGroupRoom() {
-  size_t room = std::numeric_limits<size_t>::max();
-  std::ifstream groups("/proc/self/cgroup");
+struct GroupLimits {
+  size_t limit = std::numeric_limits<size_t>::max();
+  size_t room = limit;
+};
+
+// The tightest among our control group and those above it.
+GroupLimits ControlGroupLimits(const std::filesystem::path& root) {
+  GroupLimits least;
+  std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const bool unified = line.starts_with("0::");
     if (!unified && line.find(":memory:") == std::string::npos) continue;
-    const std::filesystem::path root =
-        unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    const std::filesystem::path top =
+        root / (unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
     std::filesystem::path group = line.substr(line.find(":/") + 2);
     for (;; group = group.parent_path()) {
       const auto limit = ReadNumber(
-          root / group / (unified ? "memory.max" : "memory.limit_in_bytes"));
-      const auto used = ReadNumber(root / group / "memory.stat",
+          top / group / (unified ? "memory.max" : "memory.limit_in_bytes"));
+      const auto used = ReadNumber(top / group / "memory.stat",
                                    unified ? "anon" : "total_rss");
       if (limit) {
-        room = std::min(room, *limit - std::min(*limit, used.value_or(0)));
+        least.limit = std::min(least.limit, *limit);
+        least.room =
+            std::min(least.room, *limit - std::min(*limit, used.value_or(0)));
       }
       if (group.empty()) break;
     }
   }
-  return room;
+  return least;
 }
 
 }  // namespace
@@ -124,13 +131,14 @@ std::shared_ptr<Buffer> MapFile(int descriptor, int64_t offset, size_t bytes) {
   return std::make_shared<MappedBuffer>(mapping, bytes + lead, lead, bytes);
 }
 
-size_t TotalHostBytes() {
-  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+size_t TotalHostBytes(std::string_view root) {
+  return std::min<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                          ControlGroupLimits(root).limit);
 }
 
 size_t AvailableHostBytes() {
   const auto machine = ReadNumber("/proc/meminfo", "MemAvailable:");
-  const size_t room = ControlGroupRoom();
+  const size_t room = ControlGroupLimits("/").room;
   return machine ? std::min(*machine << 10, room) : room;
 }
 

@@ -19,8 +19,9 @@ std::shared_ptr<Buffer> AllocateHost(size_t bytes);
 /// the file. The descriptor may be closed afterwards.
 std::shared_ptr<Buffer> MapFile(int descriptor, int64_t offset, size_t bytes);
 
-/// The machine's physical memory.
-size_t TotalHostBytes();
+/// The machine's physical memory, or the control group's limit if that is less.
+/// `root` is the folder that has proc and sys.
+size_t TotalHostBytes(std::string_view root = "/");
 
 /// What this process could still allocate and touch, given the machine and its
 /// control group.

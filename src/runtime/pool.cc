@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "graph/error.h"
-#include "runtime/fork.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -59,7 +58,7 @@ std::shared_ptr<Buffer> Pool::Allocate(size_t bytes) {
       Clear();
       whole = upstream_(bytes);
     }
-    const auto lock = LockShared();
+    const auto lock = Lock();
     limit_ = std::max(limit_, kLargestRequestsKept * whole->bytes());
   }
   return std::make_shared<Loan>(std::move(whole), bytes, weak_from_this());
@@ -68,15 +67,35 @@ std::shared_ptr<Buffer> Pool::Allocate(size_t bytes) {
 void Pool::Clear() {
   std::multimap<size_t, Idle> dropped;
   {
-    const auto lock = LockShared();
+    const auto lock = Lock();
     dropped.swap(idle_);
     idle_bytes_ = 0;
   }
   for (const auto& [bytes, idle] : dropped) MarkInUse(*idle.buffer, bytes);
 }
 
-std::shared_ptr<Buffer> Pool::TakeIdle(size_t bytes) {
+std::unique_lock<std::mutex> Pool::Lock() {
+  if (fork_depth_ != ForkDepth()) MendAfterFork();
+  return std::unique_lock(mutex_);
+}
+
+// A thread that held the mutex at the fork does not exist here, and may have
+// left the list half changed. Both are then abandoned.
+void Pool::MendAfterFork() {
   const auto lock = LockShared();
+  if (fork_depth_ == ForkDepth()) return;
+  if (mutex_.try_lock()) {
+    mutex_.unlock();
+  } else {
+    std::construct_at(&mutex_);
+    std::construct_at(&idle_);
+    idle_bytes_ = 0;
+  }
+  fork_depth_ = ForkDepth();
+}
+
+std::shared_ptr<Buffer> Pool::TakeIdle(size_t bytes) {
+  const auto lock = Lock();
   const auto fit = idle_.lower_bound(bytes);
   if (fit == idle_.end() || fit->first / 2 > bytes) return nullptr;
   idle_bytes_ -= fit->first;
@@ -86,7 +105,7 @@ std::shared_ptr<Buffer> Pool::TakeIdle(size_t bytes) {
 void Pool::Return(std::shared_ptr<Buffer> buffer) {
   MarkInUse(*buffer, 0);
   std::vector<std::shared_ptr<Buffer>> dropped;  // Freed after the unlock.
-  const auto lock = LockShared();
+  const auto lock = Lock();
   const size_t bytes = buffer->bytes();
   idle_.emplace(bytes, Idle{std::move(buffer), ++clock_});
   idle_bytes_ += bytes;

@@ -1,3 +1,10 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "runtime/fork.h"
 #include "runtime/host_memory.h"
 #include "runtime/pipeline.h"
 #include "support.h"
@@ -64,6 +71,64 @@ TEST(Pool, ReusesOnlyWhatIsFreeAndKeepsLittle) {
   EXPECT_EQ(alive(), 1);
   survivor.reset();
   EXPECT_EQ(alive(), 0);
+}
+
+TEST(Pool, WorkersDoNotWaitForTheProcesssMutex) {
+  const CheckedScope unchecked(false);
+  Random random(3);
+  const Graph graph = RandomGraph(random, 300, 5000);
+  const Loader loader(
+      Sampler::Neighbors(graph, {.fanouts = {{5}}}),
+      SeedSource::Nodes(graph, {{Of(RandomInts(random, 300, 300))}}),
+      {{Array::Copy(Ints(300'000), 1000)}},
+      {.batch_size = 20, .num_workers = 2});
+  Epoch epoch = loader.Begin();
+  const auto lock = detail::LockShared();
+  for (int64_t i = 0; i < loader.size(); ++i) {
+    ASSERT_TRUE(epoch.WaitFor(std::chrono::seconds(60)));
+    EXPECT_GE(epoch.Next()->features[0].shape().bytes(), detail::kLargeBuffer);
+  }
+}
+
+// The sanitizers' own allocators are not safe to fork.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST(Pool, ServesAChildThatWasForkedWhileItWasBusy) {
+  const auto pool = std::make_shared<detail::Pool>(detail::AllocateHost);
+  const std::jthread busy([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) pool->Allocate(1000);
+  });
+  for (int i = 0; i < 100; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      _exit(pool->Allocate(1000)->data() == pool->Allocate(999)->data());
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(status, 0);
+  }
+}
+#endif
+
+TEST(HostMemory, TheTightestControlGroupAboveUsLimitsIt) {
+  namespace fs = std::filesystem;
+  const fs::path root =
+      ::testing::TempDir() + "root-" + std::to_string(getpid());
+  const auto write = [&](const char* name, const char* text) {
+    fs::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  EXPECT_EQ(detail::TotalHostBytes(root.string()),
+            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  write("proc/self/cgroup", "0::/job/step\n");
+  write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  write("sys/fs/cgroup/job/memory.max", "5000\n");
+  write("sys/fs/cgroup/memory.max", "7000\n");
+  EXPECT_EQ(detail::TotalHostBytes(root.string()), 5000);
+  write("proc/self/cgroup", "3:cpu:/job\n2:memory:/old\n");
+  write("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000\n");
+  EXPECT_EQ(detail::TotalHostBytes(root.string()), 3000);
+  fs::remove_all(root);
 }
 
 #ifdef __SANITIZE_ADDRESS__
