@@ -21,9 +21,15 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.5)
     "--config-settings=cmake.define.GRAPH_CUDA=OFF")
 endif()
 find_package(CUDAToolkit REQUIRED)
-target_sources(graph PRIVATE
-  src/runtime/cuda/backend.cc src/runtime/cuda/launch.cc src/runtime/cuda/executor.cu
-  src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu)
+set(hot_kernels src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu)
+target_sources(graph PRIVATE ${hot_kernels}
+  src/runtime/cuda/backend.cc src/runtime/cuda/launch.cc src/runtime/cuda/scope.cc
+  src/runtime/cuda/executor.cu)
+if(GRAPH_WERROR)
+  # A spill that `ptxas -v` would count fails the build.
+  set_source_files_properties(${hot_kernels} PROPERTIES
+    COMPILE_OPTIONS -Xptxas=--warn-on-spills,--warning-as-error)
+endif()
 target_compile_definitions(graph PRIVATE GRAPH_CUDA)
 # CMake 3.24 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -34,9 +34,16 @@ struct Aggregation {
   std::optional<Encoding> encoding = {};
 };
 
-/// A table with a row for each node, or edge, of one type. It is on the CPU or
-/// on the loader's GPU, and is shared, not copied.
+/// A table with a row for each node, or edge, of one type, on the CPU or the
+/// loader's GPU. It is shared: wait for a batch's stream before writing to it.
 struct Feature {
+  /// Rows, as a CPU vector of ids, that were written after the table had
+  /// `version` and before the next Write's.
+  struct Write {
+    uint64_t version = 0;
+    Array rows = {};
+  };
+
   Array table = {};
   int type = 0;
   bool on_edges = false;
@@ -48,6 +55,10 @@ struct Feature {
   /// Fills Batch::aggregated. If any feature has this, the subgraph lacks its
   /// last hop. It needs a kDirectional sampler with a hop.
   std::optional<Aggregation> aggregate = {};
+  /// The latest writes, oldest first and with none left out between. A copy or
+  /// a cache at one of their versions takes only those rows, in place, so that
+  /// running epochs may see them too.
+  std::vector<Write> writes = {};
 };
 
 struct LoaderOptions {

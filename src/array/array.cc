@@ -1,5 +1,6 @@
 #include "graph/array.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "array/arrays.h"
@@ -8,7 +9,6 @@ namespace graph {
 namespace detail {
 namespace {
 
-// Larger arrays go straight to the driver, which stages them piece by piece.
 constexpr int64_t kMostStagedBytes = int64_t{16} << 20;
 
 void CopyRows(const Array& from, const Array& to) {
@@ -22,6 +22,28 @@ void CopyRows(const Array& from, const Array& to) {
     std::memcpy(to.data() + row * row_bytes,
                 from.data() + row * from.row_stride(), row_bytes);
   }
+}
+
+// CUDA refuses a copy from memory of which only a part is pinned, as that of a
+// table may be, so no copy starts from the user's memory. One piece is filled
+// while the other crosses.
+Array UploadInPieces(StreamContext& ctx, const char* name, const Array& array,
+                     Use use) {
+  Shape piece = array.shape();
+  piece.rows = std::max<int64_t>(kMostStagedBytes / piece.row_bytes(), 1);
+  Array copy = NewArray(ctx, name, array.shape(), use);
+  Array staged = NewArray(ctx, name, piece, Use::kStaging);
+  Array crossing = NewArray(ctx, name, piece, Use::kStaging);
+  for (int64_t begin = 0; begin < array.rows(); begin += piece.rows) {
+    const int64_t end = std::min(begin + piece.rows, array.rows());
+    CopyRows(array.Slice(begin, end), staged);
+    ctx.Wait();
+    ctx.Keep(staged.buffer());
+    CopyItems(ctx, View<std::byte>(staged.Slice(0, end - begin)),
+              View<std::byte>(copy.Slice(begin, end)));
+    std::swap(staged, crossing);
+  }
+  return copy;
 }
 
 }  // namespace
@@ -38,12 +60,11 @@ Array Upload(StreamContext& ctx, const char* name, const Array& array,
     return array;
   }
   Array source = array;
-  if (array.buffer()->memory() != Memory::kPinned &&
-      array.shape().bytes() <= kMostStagedBytes) {
+  if (array.buffer()->memory() != Memory::kPinned || !array.is_contiguous()) {
+    if (array.shape().bytes() > kMostStagedBytes)
+      return UploadInPieces(ctx, name, array, use);
     source = NewArray(ctx, name, array.shape(), Use::kStaging);
     CopyRows(array, source);
-  } else if (!array.is_contiguous()) {
-    source = array.Clone();
   }
   Array copy = NewArray(ctx, name, array.shape(), use);
   ctx.Keep(source.buffer());

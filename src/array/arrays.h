@@ -116,8 +116,8 @@ decltype(auto) DispatchIds(const Array& ids, Function&& function) {
                                       : function(View<int64_t>(ids));
 }
 
-/// Queues a copy of a CPU array to the context's device. Any other array, and
-/// any array on a CPU context, is returned as it is.
+/// Queues a copy of a CPU array to the context's GPU, and waits if it is large
+/// and not pinned. With any other array or context, it returns the array.
 Array Upload(StreamContext& ctx, const char* name, const Array& array,
              Use use = Use::kOutput);
 

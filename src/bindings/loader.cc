@@ -112,6 +112,9 @@ void BindOptions(py::module_& module) {
   Options<Aggregation>(module, "Aggregation")
       .Field("reduction", &Aggregation::reduction)
       .Field("encoding", &Aggregation::encoding);
+  Options<Feature::Write>(module, "Write")
+      .Field("version", &Feature::Write::version)
+      .Field("rows", &Feature::Write::rows);
   Options<Feature>(module, "Feature")
       .Field("table", &Feature::table)
       .Field("type", &Feature::type)
@@ -119,7 +122,8 @@ void BindOptions(py::module_& module) {
       .Field("placement", &Feature::placement)
       .Field("version", &Feature::version)
       .Field("widen", &Feature::widen)
-      .Field("aggregate", &Feature::aggregate);
+      .Field("aggregate", &Feature::aggregate)
+      .Field("writes", &Feature::writes);
   Options<LoaderOptions>(module, "LoaderOptions")
       .Field("batch_size", &LoaderOptions::batch_size)
       .Field("shuffle", &LoaderOptions::shuffle)

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "loader/writes.h"
 #include "runtime/fork.h"
 
 namespace graph::detail {
@@ -37,6 +39,55 @@ std::vector<int64_t> Heat(const Plan& plan, int type,
 
 }  // namespace
 
+bool CacheBuilder::Entry::Serves(const Feature& feature) const {
+  const Array& other = feature.table;
+  return table.buffer() == other.buffer() && table.data() == other.data() &&
+         table.row_stride() == other.row_stride() &&
+         table.rows() == other.rows() &&
+         table.shape().row_bytes() == other.shape().row_bytes() &&
+         Versioned::Of(feature).Follows(version);
+}
+
+void CacheBuilder::Entry::CatchUp(StreamContext& ctx, const Feature& feature) {
+  std::vector<int64_t> rows;
+  std::vector<int64_t> places;
+  for (const int64_t row : Versioned::Of(feature).RowsSince(version)) {
+    const int32_t slot = View<int32_t>(slots)[row];
+    if (slot < 0) continue;
+    rows.push_back(row);
+    places.push_back(slot);
+  }
+  UploadRows(ctx, table, rows, cache.rows, places);
+  version = feature.version;
+}
+
+void CacheBuilder::DropStale(const PlacedInputs& inputs) {
+  std::erase_if(entries_, [&](const Entry& entry) {
+    return std::ranges::none_of(inputs.features,
+                                [&](const PlacedFeature& feature) {
+                                  return entry.Serves(feature.given);
+                                });
+  });
+}
+
+CacheBuilder::Entry CacheBuilder::Fill(StreamContext& ctx,
+                                       const PlacedFeature& feature,
+                                       const Array& hot) {
+  const Shape shape = feature.table.shape();
+  std::vector<int32_t> slots(shape.rows, -1);
+  for (int32_t slot = 0; slot < hot.rows(); ++slot)
+    slots[View(hot)[slot]] = slot;
+  const Array host_slots = Array::Copy(slots);
+  return {feature.given.table,
+          feature.given.version,
+          host_slots,
+          {Upload(ctx, "cache map", host_slots, Use::kLasting),
+           GatherRows(ctx, feature.table,
+                      Upload(ctx, "hot rows", hot, Use::kScratch), {},
+                      Use::kLasting),
+           HitCounters(ctx, shape.row_bytes())}};
+}
+
 void CacheBuilder::Build(StreamContext& ctx, PlacedInputs& inputs,
                          int64_t bytes, const Trial& trial) {
   double total = 0;
@@ -44,25 +95,34 @@ void CacheBuilder::Build(StreamContext& ctx, PlacedInputs& inputs,
     if (IsCacheable(feature))
       total += static_cast<double>(feature.table.shape().bytes());
   }
-  for (PlacedFeature& feature : inputs.features) {
-    if (!IsCacheable(feature)) continue;
+  const auto count_for = [&](const PlacedFeature& feature) -> int64_t {
+    if (!IsCacheable(feature)) return 0;
     const Shape shape = feature.table.shape();
     const auto share =
         static_cast<int64_t>(static_cast<double>(bytes) *
                              (static_cast<double>(shape.bytes()) / total));
-    const int64_t count = std::min<int64_t>(
+    return std::min<int64_t>(
         {(share - 4 * shape.rows) / shape.row_bytes(), shape.rows, INT32_MAX});
-    if (count <= 0) continue;
-    const Array hot =
-        Ranking(*inputs.host, feature.given.type, trial).Slice(0, count);
-    std::vector<int32_t> slots(shape.rows, -1);
-    for (int32_t slot = 0; slot < count; ++slot) slots[View(hot)[slot]] = slot;
-    feature.cache = {
-        Upload(ctx, "cache map", Array::Copy(slots), Use::kLasting),
-        GatherRows(ctx, feature.table,
-                   Upload(ctx, "hot rows", hot, Use::kScratch), {},
-                   Use::kLasting),
-        HitCounters(ctx, shape.row_bytes())};
+  };
+  // The caches that stay are found first, so that the others' memory is free.
+  std::vector<Entry> old = std::exchange(entries_, {});
+  for (PlacedFeature& feature : inputs.features) {
+    const auto entry = std::ranges::find_if(old, [&](const Entry& some) {
+      return some.Serves(feature.given) &&
+             some.cache.rows.rows() == count_for(feature);
+    });
+    if (entry == old.end()) continue;
+    entry->CatchUp(ctx, feature.given);
+    feature.cache = entries_.emplace_back(*entry).cache;
+  }
+  old.clear();
+  for (PlacedFeature& feature : inputs.features) {
+    const int64_t count = count_for(feature);
+    if (count <= 0 || feature.cache.rows) continue;
+    const Array& ranking = Ranking(*inputs.host, feature.given.type, trial);
+    feature.cache =
+        entries_.emplace_back(Fill(ctx, feature, ranking.Slice(0, count)))
+            .cache;
   }
   ctx.Wait();
 }

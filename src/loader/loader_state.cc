@@ -75,7 +75,12 @@ LoaderState::LoaderState(SeedSource seeds, LoaderOptions options)
       pools_{MakePool(Memory::kHost, {}),
              MakePool(Memory::kPinned,
                       {options_.device, nullptr, options_.allocator})},
-      placer_(options_.topology) {}
+      placer_(options_.topology) {
+  if (options_.device.is_cpu()) return;
+  lasting_.emplace(StreamOptions{options_.device,
+                                 options_.device.backend().LastingStream(),
+                                 options_.allocator});
+}
 
 EpochOrder LoaderState::Order(const Schedule& schedule) const {
   return {source().Size(options_.batch_size), options_, schedule};
@@ -103,11 +108,10 @@ void LoaderState::Update(const Sampler& sampler,
     // Stale copies go before their successors come, so both need not fit.
     const auto kept = Placer::Reusable(options_.device, *inputs);
     Publish(nullptr);
-    const Lease worker(*this);
-    placer_.Place(worker->stream_context(), *inputs);
-    caches_.Build(worker->stream_context(), *inputs, options_.cache_bytes,
-                  Trials(*inputs));
-    worker->stream_context().Trim();
+    caches_.DropStale(*inputs);
+    placer_.Place(*lasting_, *inputs);
+    caches_.Build(*lasting_, *inputs, options_.cache_bytes, Trials(*inputs));
+    lasting_->Trim();
   }
   Publish(std::move(inputs));
 }

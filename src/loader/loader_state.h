@@ -70,6 +70,7 @@ class LoaderState {
   } padding_;
   Counters counters_;
   SharedPools pools_;
+  std::optional<StreamContext> lasting_;  // Makes a GPU's copies and caches.
   Placer placer_;
   CacheBuilder caches_;
   std::shared_ptr<const PlacedInputs> inputs_;

@@ -6,7 +6,6 @@
 #include "array/cpu/paged.h"
 #include "array/encodings.h"
 #include "loader/residence.h"
-#include "runtime/host_memory.h"
 
 namespace graph::detail {
 
@@ -34,16 +33,19 @@ void DropUnreadEdgeIds(PlacedInputs& inputs) {
 // What is placed as one: the topology's arrays, or a table.
 struct Placer::Item {
   std::vector<Array*> arrays;
-  uint64_t version = 0;
+  const Feature* feature = nullptr;
   Placement wish = Placement::kAuto;
   Placement choice = Placement::kAuto;
+
+  Versioned Source(const Array& array) const {
+    return feature != nullptr ? Versioned::Of(*feature) : Versioned{array};
+  }
 
   // Those not on the GPU yet, or all of them for a null device.
   int64_t Bytes(std::optional<Device> device = {}) const {
     int64_t bytes = 0;
     for (const Array* array : arrays) {
-      if (device &&
-          FindResident(*device, *array, version, Placement::kDevice)) {
+      if (device && FindResident(*device, Source(*array), Placement::kDevice)) {
         continue;
       }
       bytes += array->shape().bytes();
@@ -54,10 +56,12 @@ struct Placer::Item {
   // Changes nothing, and returns false, if `choice` cannot be had.
   bool Move(StreamContext& ctx) const {
     if (choice == Placement::kHost) return true;
+    const PinLimit limit =
+        wish == Placement::kAuto ? PinLimit::kFairShare : PinLimit::kNone;
     std::vector<Array> moved;
     for (const Array* array : arrays) {
       moved.push_back(array->device().is_cpu()
-                          ? MakeResident(ctx, *array, version, choice)
+                          ? MakeResident(ctx, Source(*array), choice, limit)
                           : *array);
       if (!moved.back()) return false;
     }
@@ -112,50 +116,48 @@ PlacedInputs MakeInputs(const Sampler& sampler,
   return inputs;
 }
 
-std::vector<Array> Placer::Reusable(Device device, PlacedInputs& inputs) {
-  std::vector<Array> found;
-  const auto look = [&](const Array& array, uint64_t version) {
+std::vector<std::shared_ptr<Buffer>> Placer::Reusable(Device device,
+                                                      PlacedInputs& inputs) {
+  std::vector<std::shared_ptr<Buffer>> found;
+  const auto look = [&](const Versioned& source) {
     for (const Placement placement : {Placement::kDevice, Placement::kPinned}) {
-      found.push_back(FindResident(device, array, version, placement));
+      found.push_back(FindResident(device, source, placement));
     }
   };
-  inputs.placed.ForEachArray([&](Array& array) { look(array, 0); });
+  inputs.placed.ForEachArray([&](Array& array) { look({array}); });
   for (const PlacedFeature& feature : inputs.features) {
-    look(feature.table, feature.given.version);
+    look(Versioned::Of(feature.given));
   }
   return found;
 }
 
 // The topology comes first, as its reads are the most scattered; then the
-// tables, smallest first. Half of what is free is left to the model, and half
-// of the host's memory stays unlocked.
+// tables, smallest first. Half of what is free is left to the model. Whether
+// the rest may be pinned shows when it is tried.
 void Placer::Choose(StreamContext& ctx, std::vector<Item>& items) const {
   std::vector<Item*> order;
   for (Item& item : items) order.push_back(&item);
   std::stable_sort(order.begin() + 1, order.end(),
                    [](Item* a, Item* b) { return a->Bytes() < b->Bytes(); });
   auto gpu = static_cast<int64_t>(ctx.backend().FreeBytes() / 2);
-  auto host = static_cast<int64_t>(TotalHostBytes() / 2);
   for (Item* item : order) {
     const int64_t bytes = item->Bytes(ctx.device());
     item->choice = item->wish != Placement::kAuto       ? item->wish
                    : bytes <= std::max<int64_t>(gpu, 0) ? Placement::kDevice
-                   : bytes <= host                      ? Placement::kPinned
-                                                        : Placement::kHost;
+                                                        : Placement::kPinned;
     if (item->choice == Placement::kDevice && !item->arrays.empty() &&
         item->arrays[0]->device().is_cpu()) {
       gpu -= bytes;
     }
-    if (item->choice == Placement::kPinned) host -= bytes;
   }
 }
 
 void Placer::Place(StreamContext& ctx, PlacedInputs& inputs) {
-  std::vector<Item> items{{{}, 0, topology_}};
+  std::vector<Item> items{{{}, nullptr, topology_}};
   inputs.placed.ForEachArray([&](Array& a) { items[0].arrays.push_back(&a); });
   for (PlacedFeature& feature : inputs.features) {
     items.push_back({{&feature.table},
-                     feature.given.version,
+                     &feature.given,
                      feature.table.device().is_cpu() ? feature.given.placement
                                                      : Placement::kDevice});
   }

@@ -39,7 +39,8 @@ class Placer {
   explicit Placer(Placement topology) : topology_(topology) {}
 
   /// The copies on `device` that Place could use again for `inputs`.
-  static std::vector<Array> Reusable(Device device, PlacedInputs& inputs);
+  static std::vector<std::shared_ptr<Buffer>> Reusable(Device device,
+                                                       PlacedInputs& inputs);
 
   /// Moves `inputs` to the context's GPU. Waits.
   void Place(StreamContext& ctx, PlacedInputs& inputs);

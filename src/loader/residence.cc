@@ -1,6 +1,7 @@
 #include "loader/residence.h"
 
 #include <map>
+#include <mutex>
 #include <tuple>
 
 #include "array/arrays.h"
@@ -10,26 +11,73 @@
 namespace graph::detail {
 namespace {
 
-// The source buffer, its first row and size, the GPU, and the version.
-using Identity = std::tuple<const Buffer*, const void*, int64_t, int64_t,
-                            const Backend*, Placement, uint64_t>;
-
 // Holding the source keeps its address from being reused under the same name.
-class ResidentBuffer : public Buffer {
+class Resident : public Buffer {
  public:
-  ResidentBuffer(std::shared_ptr<Buffer> source, std::shared_ptr<Buffer> placed)
+  Resident(const Versioned& source, std::shared_ptr<Buffer> placed)
       : Buffer(placed->data(), placed->bytes(), placed->memory()),
-        source_(std::move(source)),
-        placed_(std::move(placed)) {}
+        source_(source.array.buffer()),
+        placed_(std::move(placed)),
+        version_(source.version) {}
+
+  // Whether it has the rows of `source`, or CatchUp can give it them.
+  bool Serves(const Versioned& source) {
+    const std::lock_guard lock(mutex_);
+    if (memory() == Memory::kDevice) return source.Follows(version_);
+    if (version_ == source.version) return true;
+    const auto* pinning = dynamic_cast<const Pinning*>(placed_.get());
+    if (pinning == nullptr || !pinning->IsCurrent()) return false;
+    version_ = source.version;
+    return true;
+  }
+
+  // False if another loader has meanwhile taken it past `source`.
+  bool CatchUp(StreamContext& ctx, const Versioned& source, const Array& view) {
+    if (memory() != Memory::kDevice) return true;
+    const std::lock_guard lock(mutex_);
+    if (!source.Follows(version_)) return false;
+    const std::vector<int64_t> rows = source.RowsSince(version_);
+    UploadRows(ctx, source.array, rows, view, rows);
+    version_ = source.version;
+    return true;
+  }
 
  private:
   std::shared_ptr<Buffer> source_, placed_;  // Unpinned before it is freed.
+  std::mutex mutex_;  // No forked child takes it, having no GPU.
+  uint64_t version_;
 };
 
+// The source buffer, its first row and shape, the GPU, and the placement.
+using Identity = std::tuple<const Buffer*, const void*, int64_t, int64_t,
+                            int64_t, const Backend*, Placement>;
+
+Identity IdentityOf(Device device, const Array& array, Placement placement) {
+  return {array.buffer().get(),
+          array.data(),
+          array.rows(),
+          array.shape().row_bytes(),
+          array.row_stride(),
+          &device.backend(),
+          placement};
+}
+
 // Call it under LockShared. Never destroyed, as threads may outlive main.
-std::map<Identity, std::weak_ptr<Buffer>>& Registry() {
-  static auto* registry = new std::map<Identity, std::weak_ptr<Buffer>>;
+std::map<Identity, std::weak_ptr<Resident>>& Registry() {
+  static auto* registry = new std::map<Identity, std::weak_ptr<Resident>>;
   return *registry;
+}
+
+std::shared_ptr<Resident> Lookup(Device device, const Versioned& source,
+                                 Placement placement) {
+  std::shared_ptr<Resident> resident;
+  {
+    const auto lock = LockShared();
+    const auto found =
+        Registry().find(IdentityOf(device, source.array, placement));
+    if (found != Registry().end()) resident = found->second.lock();
+  }
+  return resident && resident->Serves(source) ? resident : nullptr;
 }
 
 // Pinning locks whole pages, which a small array shares with strangers.
@@ -38,31 +86,20 @@ bool PinsInPlace(const Array& array, Placement placement) {
          array.shape().bytes() >= static_cast<int64_t>(kLargeBuffer);
 }
 
-Identity IdentityOf(Device device, const Array& array, uint64_t version,
-                    Placement placement) {
-  return {array.buffer().get(),
-          array.data(),
-          array.shape().bytes(),
-          array.row_stride(),
-          &device.backend(),
-          placement,
-          PinsInPlace(array, placement) ? 0 : version};
-}
-
 Array ViewOf(const Array& array, std::shared_ptr<Buffer> buffer, Device device,
              Placement placement) {
-  if (!buffer) return {};
   return PinsInPlace(array, placement)
              ? Remap(array, std::move(buffer), device)
              : Array(std::move(buffer), array.shape(), device);
 }
 
 std::shared_ptr<Buffer> Place(StreamContext& ctx, const Array& array,
-                              Placement placement) {
+                              Placement placement, PinLimit limit) {
   if (PinsInPlace(array, placement)) {
-    return ctx.backend().Pin(
-        array.data(),
-        (array.rows() - 1) * array.row_stride() + array.shape().row_bytes());
+    return Pin(
+        ctx.backend(), array.buffer(), array.data(),
+        (array.rows() - 1) * array.row_stride() + array.shape().row_bytes(),
+        limit);
   }
   if (placement == Placement::kDevice) {
     const Array copy = Upload(ctx, "resident copy", array, Use::kLasting);
@@ -76,34 +113,28 @@ std::shared_ptr<Buffer> Place(StreamContext& ctx, const Array& array,
 
 }  // namespace
 
-Array FindResident(Device device, const Array& array, uint64_t version,
-                   Placement placement) {
-  std::shared_ptr<Buffer> buffer;
-  {
-    const auto lock = LockShared();
-    const auto found =
-        Registry().find(IdentityOf(device, array, version, placement));
-    if (found != Registry().end()) buffer = found->second.lock();
-  }
-  return ViewOf(array, std::move(buffer), device, placement);
+std::shared_ptr<Buffer> FindResident(Device device, const Versioned& source,
+                                     Placement placement) {
+  return Lookup(device, source, placement);
 }
 
-Array MakeResident(StreamContext& ctx, const Array& array, uint64_t version,
-                   Placement placement) {
+Array MakeResident(StreamContext& ctx, const Versioned& source,
+                   Placement placement, PinLimit limit) {
   const Device device = ctx.device();
-  if (Array found = FindResident(device, array, version, placement))
-    return found;
-  auto placed = Place(ctx, array, placement);
+  if (const auto found = Lookup(device, source, placement)) {
+    Array view = ViewOf(source.array, found, device, placement);
+    if (found->CatchUp(ctx, source, view)) return view;
+  }
+  auto placed = Place(ctx, source.array, placement, limit);
   if (!placed) return {};
-  auto buffer =
-      std::make_shared<ResidentBuffer>(array.buffer(), std::move(placed));
+  auto resident = std::make_shared<Resident>(source, std::move(placed));
   {
     const auto lock = LockShared();
     std::erase_if(Registry(),
                   [](auto& entry) { return entry.second.expired(); });
-    Registry()[IdentityOf(device, array, version, placement)] = buffer;
+    Registry()[IdentityOf(device, source.array, placement)] = resident;
   }
-  return ViewOf(array, std::move(buffer), device, placement);
+  return ViewOf(source.array, std::move(resident), device, placement);
 }
 
 }  // namespace graph::detail

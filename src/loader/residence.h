@@ -1,19 +1,19 @@
 // Long-lived host arrays, made readable for a GPU. Loaders that ask for the
-// same version of an array share one copy, or one pinning.
+// same array share one copy, or one pinning.
 #pragma once
 
-#include "graph/loader.h"
-#include "runtime/stream_context.h"
+#include "loader/writes.h"
+#include "runtime/pinning.h"
 
 namespace graph::detail {
 
-/// `array` as the context's GPU reads it under `placement`, which is kDevice or
-/// kPinned. Absent if pinning is refused. Waits. @throws OutOfMemory
-Array MakeResident(StreamContext& ctx, const Array& array, uint64_t version,
-                   Placement placement);
+/// `source` as the context's GPU reads it under `placement`, which is kDevice
+/// or kPinned. Absent if pinning is refused. Waits. @throws OutOfMemory
+Array MakeResident(StreamContext& ctx, const Versioned& source,
+                   Placement placement, PinLimit limit);
 
-/// What MakeResident would return, if it exists already.
-Array FindResident(Device device, const Array& array, uint64_t version,
-                   Placement placement);
+/// What MakeResident would use again, or null. It lasts while it is held.
+std::shared_ptr<Buffer> FindResident(Device device, const Versioned& source,
+                                     Placement placement);
 
 }  // namespace graph::detail

@@ -25,8 +25,10 @@ class Backend : public Allocator {
   virtual bool is_cuda() const { return false; }
   virtual size_t FreeBytes() = 0;
   /// Locks host memory where it lies, for as long as the result lives. The
-  /// result's address is the one that kernels use. Null if it is refused.
-  virtual std::shared_ptr<Buffer> Pin(void* data, size_t bytes) = 0;
+  /// result's address is the one that kernels use. Null if it is refused, as an
+  /// overlap is: share it through runtime/pinning.h.
+  virtual std::shared_ptr<Buffer> Pin(void* data, size_t bytes,
+                                      bool read_only) = 0;
 
   /// A stream that runs beside the others. It is never destroyed, since
   /// allocators keep free memory by stream.
@@ -54,9 +56,13 @@ class Backend : public Allocator {
   /// Hands out an idle stream, or a new one.
   Stream LeaseStream();
   void ReturnStream(Stream stream);
+  /// The one stream for long-lived copies. An allocator gives a freed block
+  /// only to its own stream, so on several it would reserve a table on each.
+  Stream LastingStream();
 
  private:
   std::vector<Stream> idle_streams_;
+  Stream lasting_stream_ = nullptr;
 };
 
 /// The backend of a GPU. Defined by the CUDA sources, or by their stand-in.

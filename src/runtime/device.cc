@@ -18,7 +18,7 @@ class CpuBackend final : public Backend {
   }
   int index() const override { return -1; }
   size_t FreeBytes() override { return AvailableHostBytes(); }
-  std::shared_ptr<Buffer> Pin(void*, size_t) override { return nullptr; }
+  std::shared_ptr<Buffer> Pin(void*, size_t, bool) override { return nullptr; }
   Stream NewStream() override { return nullptr; }
   void Copy(Stream, void* to, const void* from, size_t bytes) override {
     if (bytes > 0) std::memcpy(to, from, bytes);
@@ -56,6 +56,15 @@ Stream Backend::LeaseStream() {
     }
   }
   return NewStream();
+}
+
+Stream Backend::LastingStream() {
+  if (const auto lock = LockShared(); lasting_stream_) return lasting_stream_;
+  Stream stream = NewStream();
+  const auto lock = LockShared();
+  if (lasting_stream_ == nullptr) return lasting_stream_ = stream;
+  idle_streams_.push_back(stream);
+  return lasting_stream_;
 }
 
 void Backend::ReturnStream(Stream stream) {

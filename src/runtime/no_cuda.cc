@@ -1,5 +1,6 @@
 // Stands in for cuda/backend.cc in a build without nvcc.
 #include "runtime/backend.h"
+#include "runtime/capture.h"
 #include "runtime/check.h"
 
 namespace graph::detail {
@@ -9,6 +10,9 @@ Backend* CudaBackend(int index) {
                               "', but graphloader was built without CUDA; "
                               "build it with nvcc on the PATH, or use 'cpu'");
 }
+
+RelaxedCapture::RelaxedCapture() = default;
+RelaxedCapture::~RelaxedCapture() = default;
 
 int CudaVersion() { return 0; }
 

@@ -5,7 +5,13 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+
 #include "runtime/backend.h"
+#include "runtime/capture.h"
 #include "runtime/check.h"
 
 namespace graph {
@@ -39,11 +45,13 @@ struct Shim {
   Status (*release)(void* tensor);
   Status (*enter_stream)(void* stream, int32_t device_index, void** guard);
   Status (*leave_stream)(void* guard);
+  const char* (*last_message)();  // From torch 2.13. Earlier ones log it.
 
   bool Load() {
     constexpr const char* kCpu = "libtorch_cpu.so";
     constexpr const char* kCuda = "libtorch_cuda.so";
     Find(kCpu, "aoti_torch_empty_strided_pinned", empty_pinned);
+    Find(kCpu, "torch_exception_get_what_without_backtrace", last_message);
     Find(kCuda, "aoti_torch_create_cuda_stream_guard", enter_stream);
     Find(kCuda, "aoti_torch_delete_cuda_stream_guard", leave_stream);
     return Find(kCpu, "aoti_torch_dtype_uint8", uint8) &&
@@ -54,6 +62,34 @@ struct Shim {
            Find(kCpu, "aoti_torch__reinterpret_tensor", view) &&
            Find(kCpu, "aoti_torch_delete_tensor_object", release);
   }
+
+  // Why this thread's last call failed, or nothing.
+  std::string Reason() const { return last_message ? last_message() : ""; }
+
+  void Check(Status status, const char* action) const {
+    if (status == 0) return;
+    Fail<std::runtime_error>("torch failed to ", action, ": ",
+                             last_message ? Reason() : "see its log on stderr");
+  }
+};
+
+// The caching allocator ties a block to the stream that is current.
+class TorchStreamScope {
+ public:
+  TorchStreamScope(const Shim& shim, const MemoryRequest& request)
+      : shim_(shim) {
+    shim.Check(
+        shim.enter_stream(request.stream, request.device.index(), &guard_),
+        "switch streams");
+  }
+  TorchStreamScope(const TorchStreamScope&) = delete;
+  TorchStreamScope& operator=(const TorchStreamScope&) = delete;
+  ~TorchStreamScope() { shim_.leave_stream(guard_); }
+
+ private:
+  const Shim& shim_;
+  RelaxedCapture relaxed_;
+  void* guard_ = nullptr;
 };
 
 constexpr int64_t kUnitStride = 1;
@@ -65,15 +101,18 @@ class TorchBuffer : public Buffer {
       : Buffer(data, request.bytes, request.memory),
         shim_(shim),
         tensor_(tensor) {}
-  ~TorchBuffer() override { shim_.release(tensor_); }
+  ~TorchBuffer() override {
+    std::optional<RelaxedCapture> relaxed;
+    if (memory() != Memory::kHost) relaxed.emplace();
+    shim_.release(tensor_);
+  }
 
   void* tensor() const override { return tensor_; }
 
   void* NewView(int64_t offset, int64_t bytes) const {
     void* view = nullptr;
-    if (shim_.view(tensor_, 1, &bytes, &kUnitStride, offset, &view) != 0) {
-      Fail<std::runtime_error>("torch refused a view of ", bytes, " bytes");
-    }
+    shim_.Check(shim_.view(tensor_, 1, &bytes, &kUnitStride, offset, &view),
+                "make a view");
     return view;
   }
 
@@ -88,15 +127,12 @@ class TorchAdapter : public Allocator {
 
   std::shared_ptr<Buffer> Allocate(const MemoryRequest& request) override {
     if (!Serves(request)) return nullptr;
-    void* tensor = nullptr;
+    std::unique_ptr<void, Status (*)(void*)> tensor(NewTensor(request),
+                                                    shim_.release);
     void* data = nullptr;
-    if (NewTensor(request, &tensor) != 0 || shim_.data(tensor, &data) != 0) {
-      Fail<OutOfMemory>("torch could not allocate ", request.bytes >> 20,
-                        " MiB for ", request.device.name(),
-                        "; lower batch_size, the fan-outs or prefetch, or "
-                        "place a table 'pinned'");
-    }
-    return std::make_shared<TorchBuffer>(shim_, tensor, data, request);
+    shim_.Check(shim_.data(tensor.get(), &data), "give a tensor's address");
+    return std::make_shared<TorchBuffer>(shim_, tensor.release(), data,
+                                         request);
   }
 
  private:
@@ -107,23 +143,41 @@ class TorchAdapter : public Allocator {
            (request.memory == Memory::kDevice || shim_.empty_pinned);
   }
 
-  Status NewTensor(const MemoryRequest& request, void** tensor) const {
+  void* NewTensor(const MemoryRequest& request) const {
+    std::optional<TorchStreamScope> scope;
+    if (request.memory != Memory::kHost) scope.emplace(shim_, request);
+    const bool on_gpu = request.memory == Memory::kDevice;
+    const Empty empty =
+        request.memory == Memory::kPinned ? shim_.empty_pinned : shim_.empty;
     const auto bytes = static_cast<int64_t>(request.bytes);
-    const auto call = [&](Empty empty, int32_t type, int32_t index) {
-      return empty(1, &bytes, &kUnitStride, shim_.uint8(), type, index, tensor);
-    };
-    if (request.memory == Memory::kHost) {
-      return call(shim_.empty, shim_.cpu(), -1);
+    void* tensor = nullptr;
+    const Status status = empty(1, &bytes, &kUnitStride, shim_.uint8(),
+                                on_gpu ? shim_.cuda() : shim_.cpu(),
+                                on_gpu ? request.device.index() : -1, &tensor);
+    if (status != 0 && LackedMemory(request)) {
+      Fail<OutOfMemory>("torch could not allocate ", request.bytes >> 20,
+                        " MiB for ", request.device.name(),
+                        "; lower batch_size, the fan-outs or prefetch, or "
+                        "place a table 'pinned'");
     }
-    // The caching allocator ties a block to the stream that is current.
-    void* guard = nullptr;
-    const int index = request.device.index();
-    if (shim_.enter_stream(request.stream, index, &guard) != 0) return 1;
-    const Status status = request.memory == Memory::kPinned
-                              ? call(shim_.empty_pinned, shim_.cpu(), -1)
-                              : call(shim_.empty, shim_.cuda(), index);
-    shim_.leave_stream(guard);
-    return status;
+    shim_.Check(status, "allocate");
+    return tensor;
+  }
+
+  // The shim has one status for every failure. Where it gives no message
+  // either, a GPU that has failed throws its own error when it is waited for.
+  bool LackedMemory(const MemoryRequest& request) const {
+    if (shim_.last_message == nullptr) {
+      request.device.backend().Wait(request.stream);
+      return true;
+    }
+    const std::string reason = shim_.Reason();
+    return std::ranges::any_of(
+        std::array{"out of memory", "can't allocate memory",
+                   "not enough memory", "bad_alloc"},
+        [&](const char* sign) {
+          return reason.find(sign) != std::string::npos;
+        });
   }
 
   Shim shim_;

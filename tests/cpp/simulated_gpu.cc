@@ -80,10 +80,19 @@ std::shared_ptr<Buffer> SimulatedGpu::Allocate(const MemoryRequest& request) {
   return std::make_shared<GpuBuffer>(*this, data, request);
 }
 
-std::shared_ptr<Buffer> SimulatedGpu::Pin(void* data, size_t bytes) {
-  if (refuses_pinning) return nullptr;
+// Like CUDA, it pins a byte once.
+std::shared_ptr<Buffer> SimulatedGpu::Pin(void* data, size_t bytes, bool) {
+  const std::lock_guard lock(mutex_);
+  auto buffer = std::make_shared<Buffer>(data, bytes, Memory::kPinned);
+  const auto overlaps = [&](const std::weak_ptr<Buffer>& weak) {
+    const auto other = weak.lock();
+    return other && other->data() < buffer->data() + bytes &&
+           buffer->data() < other->data() + other->bytes();
+  };
+  if (refuses_pinning || std::ranges::any_of(pinned_, overlaps)) return nullptr;
   ++pinnings;
-  return std::make_shared<Buffer>(data, bytes, Memory::kPinned);
+  pinned_.push_back(buffer);
+  return buffer;
 }
 
 Stream SimulatedGpu::NewStream() {

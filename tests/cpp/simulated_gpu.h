@@ -24,7 +24,8 @@ class SimulatedGpu final : public detail::Backend {
   std::shared_ptr<Buffer> Allocate(const MemoryRequest& request) override;
   int index() const override { return 3; }
   size_t FreeBytes() override { return capacity - used_bytes; }
-  std::shared_ptr<Buffer> Pin(void* data, size_t bytes) override;
+  std::shared_ptr<Buffer> Pin(void* data, size_t bytes,
+                              bool read_only) override;
   Stream NewStream() override;
   void Copy(Stream stream, void* to, const void* from, size_t bytes) override;
   void Fill(Stream stream, void* to, uint8_t byte, size_t bytes) override;
@@ -36,6 +37,7 @@ class SimulatedGpu final : public detail::Backend {
   double Seconds(const detail::Event& start, const detail::Event& end) override;
   void Wait(Stream stream) override;
   void WaitForAll() override;
+  void Enqueue(Stream stream, std::function<void()> work);
 
   std::atomic<size_t> capacity;
   std::atomic<size_t> used_bytes = 0;
@@ -57,7 +59,6 @@ class SimulatedGpu final : public detail::Backend {
   class GpuBuffer;
   class PinnedBuffer;
 
-  void Enqueue(Stream stream, std::function<void()> work);
   void Drain(Queue& queue, uint64_t until);
   void DrainUnlocked(Queue& queue);
   void RunShuffled(const detail::KernelCall& launch);
@@ -65,6 +66,7 @@ class SimulatedGpu final : public detail::Backend {
 
   std::recursive_mutex mutex_;
   std::map<Stream, Queue> queues_;
+  std::vector<std::weak_ptr<Buffer>> pinned_;
   std::byte* arena_;
   size_t top_ = 0;  // Addresses are never reused.
   std::mt19937_64 random_{7};

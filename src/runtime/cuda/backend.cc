@@ -1,6 +1,5 @@
 #include "runtime/backend.h"
 
-#include <cudaTypedefs.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
@@ -14,8 +13,6 @@
 namespace graph::detail {
 namespace {
 
-constexpr int kMostGpus = 64;
-
 cudaStream_t Native(Stream stream) { return static_cast<cudaStream_t>(stream); }
 
 // Destructors cannot report, and at exit the driver may be gone already.
@@ -25,14 +22,20 @@ void Ignore(cudaError_t status) {
 
 class CudaEvent : public Event {
  public:
-  CudaEvent() { CheckCuda(cudaEventCreate(&event_), "cudaEventCreate"); }
-  ~CudaEvent() override { Ignore(cudaEventDestroy(event_)); }
+  explicit CudaEvent(int index) : index_(index) {
+    CheckCuda(cudaEventCreate(&event_), "cudaEventCreate");
+  }
+  ~CudaEvent() override {
+    const DeviceScope scope(index_);
+    Ignore(cudaEventDestroy(event_));
+  }
 
   static cudaEvent_t Of(const Event& event) {
     return static_cast<const CudaEvent&>(event).event_;
   }
 
  private:
+  int index_;
   cudaEvent_t event_ = nullptr;
 };
 
@@ -106,12 +109,16 @@ class CudaGpu final : public Backend {
     return free;
   }
 
-  std::shared_ptr<Buffer> Pin(void* data, size_t bytes) override {
+  std::shared_ptr<Buffer> Pin(void* data, size_t bytes,
+                              bool read_only) override {
     const DeviceScope scope(index_);
     PinnedBuffer::Release release = nullptr;
+    // What the user has pinned is theirs to unpin.
     if (!IsPinned(data) || !IsPinned(static_cast<char*>(data) + bytes - 1)) {
-      const cudaError_t status = cudaHostRegister(
-          data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped);
+      const cudaError_t status =
+          cudaHostRegister(data, bytes,
+                           cudaHostRegisterPortable | cudaHostRegisterMapped |
+                               (read_only ? cudaHostRegisterReadOnly : 0));
       Ignore(status);
       if (status != cudaSuccess) return nullptr;
       release = cudaHostUnregister;
@@ -164,7 +171,8 @@ class CudaGpu final : public Backend {
 
   std::shared_ptr<Event> Record(Stream stream) override {
     const DeviceScope scope(index_);
-    auto event = std::make_shared<CudaEvent>();
+    RequireUncaptured(stream);
+    auto event = std::make_shared<CudaEvent>(index_);
     CheckCuda(cudaEventRecord(CudaEvent::Of(*event), Native(stream)),
               "cudaEventRecord");
     return event;
@@ -172,6 +180,7 @@ class CudaGpu final : public Backend {
 
   void After(Stream stream, const Event& event) override {
     const DeviceScope scope(index_);
+    RequireUncaptured(stream);
     CheckCuda(cudaStreamWaitEvent(Native(stream), CudaEvent::Of(event)),
               "cudaStreamWaitEvent");
   }
@@ -196,6 +205,16 @@ class CudaGpu final : public Backend {
   }
 
  private:
+  // An event would draw a worker's stream into the user's capture.
+  static void RequireUncaptured(Stream stream) {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    CheckCuda(cudaStreamIsCapturing(Native(stream), &status),
+              "cudaStreamIsCapturing");
+    GRAPH_CHECK_ARG(status == cudaStreamCaptureStatusNone,
+                    "the current stream is being captured as a CUDA graph; "
+                    "take the batch before the capture begins");
+  }
+
   static bool IsPinned(const void* address) {
     cudaPointerAttributes attributes{};
     Ignore(cudaPointerGetAttributes(&attributes, address));
@@ -226,19 +245,6 @@ class CudaGpu final : public Backend {
 
 }  // namespace
 
-bool DeviceScope::IsInUse(int index) {
-  // Fetched by name, so that the library loads where there is no driver.
-  void* function = nullptr;
-  Ignore(cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState",
-                                          &function, 12000, cudaEnableDefault));
-  if (function == nullptr) return true;
-  unsigned flags = 0;
-  int active = 1;
-  reinterpret_cast<PFN_cuDevicePrimaryCtxGetState_v7000>(function)(
-      index, &flags, &active);
-  return active != 0;
-}
-
 Backend* CudaBackend(int index) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
@@ -251,6 +257,7 @@ Backend* CudaBackend(int index) {
   GRAPH_CHECK_ARG(index >= 0 && index < std::min(count, kMostGpus),
                   "device is 'cuda:", index, "', but there are ", count,
                   " GPUs; use a lower index");
+  DeviceScope::Open(index);
   // Never destroyed: buffers may still be freed while the process exits.
   static constinit std::array<CudaGpu*, kMostGpus> gpus{};
   const auto lock = LockShared();

@@ -1,9 +1,11 @@
-// The only file that includes CUB, which is slow to compile.
+// The only file that includes CUB's device-wide algorithms, which are slow to
+// compile.
 #include <bit>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
 #include "runtime/cuda/executor.cuh"
+#include "runtime/long_scan.h"
 
 namespace graph::detail {
 namespace {
@@ -25,9 +27,13 @@ void RunCub(StreamContext& ctx, const char* name, Call call) {
 
 void CudaExecutor::ExclusiveSum(StreamContext& ctx, Span<int64_t> values) {
   if (values.empty()) return;
-  RunCub(ctx, "scan", [&](void* scratch, size_t& bytes, cudaStream_t stream) {
-    return cub::DeviceScan::ExclusiveSum(scratch, bytes, values.data(),
-                                         values.data(), values.size(), stream);
+  // The CUB of the oldest CUDA that we accept counts a scan's items in an int.
+  ScanInPieces(ctx, values, int64_t{1} << 30, [&](Span<int64_t> piece) {
+    RunCub(ctx, "scan", [&](void* scratch, size_t& bytes, cudaStream_t stream) {
+      return cub::DeviceScan::ExclusiveSum(
+          scratch, bytes, piece.data(), piece.data(),
+          static_cast<int>(piece.size()), stream);
+    });
   });
 }
 

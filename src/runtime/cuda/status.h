@@ -2,9 +2,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include "runtime/capture.h"
 #include "runtime/check.h"
 
 namespace graph::detail {
+
+inline constexpr int kMostGpus = 64;
 
 /// Throws if `status` is a failure of `action`.
 inline void CheckCuda(cudaError_t status, const char* action) {
@@ -19,29 +22,21 @@ inline void CheckCuda(cudaError_t status, const char* action) {
                            cudaGetErrorString(status));
 }
 
-/// Makes a GPU current for a scope. A failure shows in the call that follows.
+/// Encloses every call to CUDA. It makes a GPU current and relaxes capture, and
+/// leaves the thread as it was. A failure shows in the call that follows.
 class DeviceScope {
  public:
-  explicit DeviceScope(int index) {
-    cudaGetDevice(&previous_);
-    if (previous_ == index) {
-      previous_ = -1;
-    } else {
-      cudaSetDevice(index);
-    }
-  }
+  /// Comes before the first scope of a GPU. @throws std::invalid_argument
+  static void Open(int index);
+
+  explicit DeviceScope(int index);
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (previous_ >= 0 && IsInUse(previous_)) cudaSetDevice(previous_);
-  }
+  ~DeviceScope();
 
  private:
-  // A new thread reports GPU 0 as current, and since CUDA 12 cudaSetDevice
-  // creates a context: going "back" would take memory on a GPU nobody chose.
-  static bool IsInUse(int index);
-
-  int previous_ = -1;
+  RelaxedCapture relaxed_;
+  bool pushed_;
 };
 
 }  // namespace graph::detail
