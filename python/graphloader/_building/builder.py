@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import torch
+
 from .. import _core
 from .._base.native import Loans, current_stream
 from .._sampling.batch import Batch
@@ -30,6 +32,15 @@ class ProcessLock:
     def __call__(self) -> Any:
         process = os.getpid()
         return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
+
+
+def known_writes(feature: Gathered, device: torch.device, lend: Loans) -> list[_core.Write]:
+    """What brings a GPU's copy of a host table up to date, short of all its rows."""
+    table = feature.table
+    if device.type == "cpu" or table.peek().is_cuda or table.version != feature.version:
+        return []
+    writes = table.journal.follow(feature.version, device)
+    return [_core.Write(version=before, rows=lend(rows)) for before, rows in writes]
 
 
 class LocalBuilder:
@@ -79,7 +90,7 @@ class LocalBuilder:
         return taken
 
     def _place(self, sampler: _core.Sampler, snapshot: Snapshot) -> None:
-        config, features = self.config, snapshot.features
+        config, features, lend = self.config, snapshot.features, Loans()
         native = [
             _core.Feature(
                 table=f.rows.array,
@@ -89,6 +100,7 @@ class LocalBuilder:
                 version=f.version,
                 widen=encoding,
                 aggregate=aggregation,
+                writes=known_writes(f, config.device, lend),
             )
             for f, encoding, aggregation in zip(
                 features,

@@ -9,7 +9,7 @@ from .. import _core
 from .._base.inputs import as_tensor, is_integer, out_of_memory, require, widen
 from .._base.native import Loans, borrow_rows, context, resolve_device, to_tensor
 from .._base.shutdown import exits_cleanly
-from .tables import copyable, has_dense_rows, note_write, overlap
+from .tables import copyable, has_dense_rows, overlap, tables_sharing
 
 
 def _checked_table(table: Any) -> torch.Tensor:
@@ -68,6 +68,7 @@ class _Selection:
         self.width = math.prod(table.shape[leading:])
         count = 1 + sum(max(n - 1, 0) * step for n, step in zip(table.shape, steps, strict=False))
         self.table = borrow_rows(table, count, self.width, unit)
+        self.step_bytes = unit * table.element_size()
 
 
 @exits_cleanly
@@ -98,14 +99,18 @@ def scatter_rows(table: torch.Tensor, index: Any, rows: Any) -> None:
     selection, lend = _Selection(target, index), Loans()
     values = _values(target, rows, selection.shape)
     source = borrow_rows(values, len(selection.runs), selection.width, selection.width)
-    work = context(target.device)
+    work, changed = context(target.device), tables_sharing(target)
+    for some in changed:
+        some.journal.wait_for_readers()
     try:
         _core.scatter_rows(work, selection.table, lend(selection.runs), source)
     finally:  # An interrupt leaves some of the rows written.
         work.wait()
         if not table.is_inference():
             torch.autograd.graph.increment_version(table)
-        note_write(target)
+        for some in changed:
+            starts = selection.runs * selection.step_bytes + target.data_ptr()
+            some.note_write(starts, selection.width * target.element_size())
 
 
 def _values(table: torch.Tensor, rows: Any, shape: tuple[int, ...]) -> torch.Tensor:

@@ -17,6 +17,7 @@ from .._base.native import Loans, borrow_rows, to_tensor, typed
 from .._base.ragged import Ragged
 from .._base.shutdown import exits_cleanly
 from .._base.times import holds_datetimes
+from .journal import Journal
 from .memmap import FileView, file_view, root_map
 
 #: The table in which `read_tables` puts the time of each row.
@@ -106,6 +107,7 @@ class Table:
     def __init__(self) -> None:
         self.version = next(_versions)
         self.writes = 0
+        self.journal = Journal()
         _tables[self.version] = self
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -133,7 +135,15 @@ class Table:
 
     def renew(self) -> None:
         """Takes the rows to have changed."""
+        self.journal.clear()
         self.version = next(_versions)
+
+    def note_write(self, starts: torch.Tensor, size: int) -> None:
+        """Takes `size` bytes to have been written at each address in `starts`."""
+        if self.journal:
+            self.journal.add(self.peek(), starts, size)
+        self.version = next(_versions)
+        self.writes += 1
 
 
 class OwnedTable(Table):
@@ -287,13 +297,10 @@ def overlap(a: torch.Tensor, b: torch.Tensor) -> bool:
     return a.device == b.device and max(a_start, b_start) < min(a_end, b_end)
 
 
-def note_write(tensor: torch.Tensor) -> None:
-    """Tells the tables that share memory with `tensor` that it was written to."""
-    for reference in _tables.valuerefs():
-        table = reference()
-        if table is not None and table.exposed and overlap(table.peek(), tensor):
-            table.renew()
-            table.writes += 1
+def tables_sharing(tensor: torch.Tensor) -> list[Table]:
+    """The tables that a write to `tensor` may change."""
+    tables = (reference() for reference in _tables.valuerefs())
+    return [t for t in tables if t is not None and t.exposed and overlap(t.peek(), tensor)]
 
 
 class Tables(MutableMapping[str, Any]):
