@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "array/arrays.h"
+#include "runtime/polling.h"
 
 namespace graph {
 namespace detail {
@@ -15,10 +16,12 @@ void CopyRows(const Array& from, const Array& to) {
   const int64_t row_bytes = from.shape().row_bytes();
   if (from.shape().bytes() == 0) return;
   if (from.is_contiguous()) {
-    std::memcpy(to.data(), from.data(), from.shape().bytes());
+    Device().backend().Copy(nullptr, to.data(), from.data(),
+                            from.shape().bytes());
     return;
   }
   for (int64_t row = 0; row < from.rows(); ++row) {
+    PollAtRow(row, row_bytes);
     std::memcpy(to.data() + row * row_bytes,
                 from.data() + row * from.row_stride(), row_bytes);
   }
@@ -36,6 +39,7 @@ Array UploadInPieces(StreamContext& ctx, const char* name, const Array& array,
   Array crossing = NewArray(ctx, name, piece, Use::kStaging);
   for (int64_t begin = 0; begin < array.rows(); begin += piece.rows) {
     const int64_t end = std::min(begin + piece.rows, array.rows());
+    Poll();
     CopyRows(array.Slice(begin, end), staged);
     ctx.Wait();
     ctx.Keep(staged.buffer());

@@ -1,49 +1,28 @@
 #include "graph/loader.h"
 
 #include "bindings/options.h"
-#include "runtime/cancel.h"
 
 namespace graph::bindings {
 namespace {
 
-bool SignalRaised() {
-  const py::gil_scoped_acquire held;
-  return PyErr_CheckSignals() != 0;
-}
-
-// Runs `work` without the GIL, and lets Ctrl-C end it. Python handles signals
-// on the main thread alone.
-template <typename Work>
-auto Interruptible(Work work) {
-  try {
-    const detail::InterruptScope scope(gettid() == getpid() ? SignalRaised
-                                                            : nullptr);
-    const NoGil released;
-    return work();
-  } catch (const detail::Cancelled&) {
-    throw py::error_already_set();
-  }
-}
-
 std::optional<Batch> Next(Epoch& epoch, uintptr_t stream) {
-  return Interruptible([&] {
-    while (!epoch.WaitFor(std::chrono::milliseconds(50))) {
-      detail::InterruptScope::Poll();
-    }
-    return epoch.Next(AsStream(stream));
-  });
+  const LongCall call;
+  while (!epoch.WaitFor(std::chrono::milliseconds(50))) {
+    detail::Poll();
+  }
+  return epoch.Next(AsStream(stream));
 }
 
 Batch Get(const Loader& loader, int64_t epoch, int64_t index,
           uintptr_t stream) {
-  return Interruptible(
-      [&] { return loader.Get(epoch, index, AsStream(stream)); });
+  const LongCall call;
+  return loader.Get(epoch, index, AsStream(stream));
 }
 
 Batch Sample(const Loader& loader, const SeedSource& seeds, int64_t epoch,
              int64_t index, uintptr_t stream) {
-  return Interruptible(
-      [&] { return loader.Sample(seeds, epoch, index, AsStream(stream)); });
+  const LongCall call;
+  return loader.Sample(seeds, epoch, index, AsStream(stream));
 }
 
 void BindResults(py::module_& module) {
@@ -159,7 +138,7 @@ void BindLoader(py::module_& module) {
       .def(py::init([](const Sampler& sampler, const SeedSource& seeds,
                        const std::vector<Feature>& features,
                        const LoaderOptions& options) {
-        const NoGil released;
+        const LongCall call;
         return Loader(sampler, seeds, features, options);
       }))
       .def("size", &Loader::size)

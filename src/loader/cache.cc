@@ -6,6 +6,7 @@
 
 #include "loader/writes.h"
 #include "runtime/fork.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 namespace {
@@ -24,7 +25,8 @@ std::vector<int64_t> Heat(const Plan& plan, int type,
   for (const Adjacency& adjacency : plan.edges) {
     if (adjacency.neighbor_type != type) continue;
     DispatchIds(adjacency.csr.indices, [&](auto neighbors) {
-      for (const int64_t node : neighbors) ++heat[node];
+      ForEachPolled(0, neighbors.size(),
+                    [&](int64_t at) { ++heat[neighbors[at]]; });
     });
   }
   for (int64_t index = 0; trial && index < kTrials; ++index) {
@@ -75,8 +77,9 @@ CacheBuilder::Entry CacheBuilder::Fill(StreamContext& ctx,
                                        const Array& hot) {
   const Shape shape = feature.table.shape();
   std::vector<int32_t> slots(shape.rows, -1);
-  for (int32_t slot = 0; slot < hot.rows(); ++slot)
-    slots[View(hot)[slot]] = slot;
+  ForEachPolled(0, hot.rows(), [&](int64_t slot) {
+    slots[View(hot)[slot]] = static_cast<int32_t>(slot);
+  });
   const Array host_slots = Array::Copy(slots);
   return {feature.given.table,
           feature.given.version,
@@ -134,8 +137,11 @@ const Array& CacheBuilder::Ranking(const Plan& plan, int node_type,
   const std::vector<int64_t> heat = Heat(plan, node_type, trial);
   std::vector<int64_t> nodes(heat.size());
   std::iota(nodes.begin(), nodes.end(), 0);
+  int64_t calls = 0;
   std::stable_sort(nodes.begin(), nodes.end(),
-                   [&](int64_t a, int64_t b) { return heat[a] > heat[b]; });
+                   PollingLess(calls, [&](int64_t a, int64_t b) {
+                     return heat[a] > heat[b];
+                   }));
   return ranking = Array::Copy(nodes);
 }
 

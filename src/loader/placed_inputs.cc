@@ -13,12 +13,12 @@ namespace {
 
 // Stored ids cost a scattered read for each pick, and room on a GPU.
 void DropUnreadEdgeIds(PlacedInputs& inputs) {
+  std::vector<bool> has_table(inputs.placed.num_edge_types());
+  for (const PlacedFeature& feature : inputs.features) {
+    if (feature.given.on_edges) has_table[feature.given.type] = true;
+  }
   for (int type = 0; type < inputs.placed.num_edge_types(); ++type) {
-    if (std::ranges::any_of(inputs.features, [&](const PlacedFeature& feature) {
-          return feature.given.on_edges && feature.given.type == type;
-        })) {
-      continue;
-    }
+    if (has_table[type]) continue;
     inputs.without_ids.push_back(type);
     Adjacency& adjacency = inputs.placed.edges[type];
     const bool sampler_reads_them =

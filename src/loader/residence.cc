@@ -34,6 +34,7 @@ class Resident : public Buffer {
   // False if another loader has meanwhile taken it past `source`.
   bool CatchUp(StreamContext& ctx, const Versioned& source, const Array& view) {
     if (memory() != Memory::kDevice) return true;
+    const InterruptScope no_handlers(nullptr);  // One might want the mutex too.
     const std::lock_guard lock(mutex_);
     if (!source.Follows(version_)) return false;
     const std::vector<int64_t> rows = source.RowsSince(version_);

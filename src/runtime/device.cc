@@ -6,10 +6,14 @@
 #include "runtime/check.h"
 #include "runtime/fork.h"
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 
 namespace graph {
 namespace detail {
 namespace {
+
+// Enough for memcpy to choose the stores that go round the cache.
+constexpr int64_t kBytesAtOnce = int64_t{32} << 20;
 
 class CpuBackend final : public Backend {
  public:
@@ -21,10 +25,19 @@ class CpuBackend final : public Backend {
   std::shared_ptr<Buffer> Pin(void*, size_t, bool) override { return nullptr; }
   Stream NewStream() override { return nullptr; }
   void Copy(Stream, void* to, const void* from, size_t bytes) override {
-    if (bytes > 0) std::memcpy(to, from, bytes);
+    ForEachStretch(static_cast<int64_t>(bytes), kBytesAtOnce,
+                   [=](int64_t begin, int64_t end) {
+                     std::memcpy(static_cast<char*>(to) + begin,
+                                 static_cast<const char*>(from) + begin,
+                                 end - begin);
+                   });
   }
   void Fill(Stream, void* to, uint8_t byte, size_t bytes) override {
-    if (bytes > 0) std::memset(to, byte, bytes);
+    ForEachStretch(static_cast<int64_t>(bytes), kBytesAtOnce,
+                   [=](int64_t begin, int64_t end) {
+                     std::memset(static_cast<char*>(to) + begin, byte,
+                                 end - begin);
+                   });
   }
   void Launch(Stream, const KernelCall& call) override {
     reinterpret_cast<KernelCall::OnHost>(call.function)(call.kernel.data(), 0,

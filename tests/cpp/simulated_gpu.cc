@@ -7,6 +7,7 @@
 #include <future>
 #include <numeric>
 
+#include "runtime/cancel.h"
 #include "runtime/check.h"
 #include "runtime/host_memory.h"
 
@@ -158,6 +159,7 @@ std::unique_ptr<detail::KernelChain> SimulatedGpu::Chain(
 }
 
 void SimulatedGpu::RunShuffled(const detail::KernelCall& launch) {
+  const detail::CancelScope uncancelled(nullptr);  // As on a real GPU.
   const int64_t count = launch.count;
   const auto kernel =
       reinterpret_cast<detail::KernelCall::OnHost>(launch.function);

@@ -115,7 +115,7 @@ def _nodes_by_rank(owners: np.ndarray, degrees: np.ndarray, ranks: int) -> list[
         base = min((most >> shift) + 1, 1 << _DIGIT_BITS)
 
         def digit(nodes: np.ndarray, shift: int = shift, base: int = base) -> np.ndarray:
-            return (most - degrees[nodes] >> shift) % base
+            return np.asarray(((most - degrees[nodes]) >> shift) % base)
 
         order, _ = _grouped(order, digit, base)
     order, starts = _grouped(order, owners.__getitem__, ranks)

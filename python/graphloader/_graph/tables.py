@@ -55,7 +55,7 @@ def copyable(tensor: torch.Tensor) -> torch.Tensor:
 def in_parts(tensor: torch.Tensor) -> Sequence[torch.Tensor]:
     """Runs of rows, so short that a call on one of them does not hold up Ctrl-C."""
     row_bytes = math.prod(tensor.shape[1:]) * tensor.element_size()
-    return tensor.split(_PART_BYTES // max(row_bytes, 1) + 1)
+    return torch.split(tensor, _PART_BYTES // max(row_bytes, 1) + 1)
 
 
 def crc_of(parts: Iterable[torch.Tensor]) -> int:
