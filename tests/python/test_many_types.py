@@ -28,6 +28,12 @@ def first(graph, seeds=None, features=None, **options):
     return gl.DataLoader(graph, seeds or {"n0": [0]}, sampler, edge_features=features, seed=0)[0]
 
 
+def a_table_of_each_types_name(graph, _):
+    for name in graph.edge_types:
+        graph.edata[name][name[1]] = torch.ones(10)
+    return first(graph, None, [relation for _, relation, _ in graph.edge_types])
+
+
 def through_dgl(graph, _):
     relations = [relation for _, relation, _ in graph.edge_types]
     sampler = dgl.as_edge_prediction_sampler(
@@ -46,6 +52,7 @@ PATHS = {
     "blocks": lambda graph, _: first(
         graph, None, dict.fromkeys(graph.edge_types, ("w",)), blocks=True
     ),
+    "tables by name": a_table_of_each_types_name,
     "links": lambda graph, _: first(graph, gl.Links(graph.edges(), exclude="both")),
     "links by id": lambda graph, _: first(
         graph, gl.Links(graph.edges(), exclude={t: {t: range(10)} for t in graph.edge_types})

@@ -55,11 +55,14 @@ def _select(argument: str, wanted: Any, types: Types, tables: list[Tables]) -> l
         ]
     if wanted is None:
         return [list(some) for some in tables]
+    places = {name: place for place, name in enumerate(wanted)}
+    chosen = [sorted(filter(places.__contains__, some), key=places.__getitem__) for some in tables]
+    found = {name for names in chosen for name in names}
     for name in wanted:
-        if not any(name in some for some in tables):
+        if name not in found:
             known = sorted({key for some in tables for key in some})
             raise ValueError(f"{argument} names {name!r}, but the graph's tables there are {known}")
-    return [[name for name in wanted if name in some] for some in tables]
+    return chosen
 
 
 def select(graph: Graph, node_features: Any, edge_features: Any) -> list[Wanted]:
