@@ -24,7 +24,7 @@ find_package(CUDAToolkit REQUIRED)
 set(hot_kernels src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu)
 target_sources(graph PRIVATE ${hot_kernels}
   src/runtime/cuda/backend.cc src/runtime/cuda/launch.cc src/runtime/cuda/scope.cc
-  src/runtime/cuda/executor.cu)
+  src/runtime/cuda/executor.cu src/array/cuda/tables.cu)
 if(GRAPH_WERROR)
   # A spill that `ptxas -v` would count fails the build.
   set_source_files_properties(${hot_kernels} PROPERTIES

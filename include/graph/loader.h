@@ -59,6 +59,10 @@ struct Feature {
   /// a cache at one of their versions takes only those rows, in place, so that
   /// running epochs may see them too.
   std::vector<Write> writes = {};
+  /// Makes it ragged: row i is then rows offsets[i] up to offsets[i + 1] of
+  /// `table`. They are kInt64, both are on the CPU, and they must not change.
+  /// It cannot be widened, aggregated or padded.
+  Array offsets = {};
 };
 
 struct LoaderOptions {
@@ -85,6 +89,9 @@ struct LoaderOptions {
   /// padding has the id 0, and its edges join only padding. It needs a
   /// kDirectional sampler.
   bool pad = false;
+  /// Gathers node tables for Batch::distinct_ids, so each row once. Not with
+  /// `pad`.
+  bool distinct = false;
 };
 
 /// Its arrays are on the loader's device and belong to the receiver.
@@ -100,6 +107,11 @@ struct Batch {
   /// For each feature that is aggregated, and each edge type whose neighbours
   /// it is of: kFloat32 rows for the nodes that those edges lead to.
   std::vector<std::vector<Array>> aggregated = {};
+  /// If any feature is ragged, then for each: its rows' offsets, or nothing.
+  std::vector<Array> feature_offsets = {};
+  /// With LoaderOptions::distinct, for each node type: its ids in order of
+  /// first appearance, and the place among them of each node of the subgraph.
+  std::vector<Array> distinct_ids = {}, inverse = {};
 };
 
 /// The batches first, first + step, and so on, of one epoch.

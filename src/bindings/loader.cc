@@ -49,6 +49,9 @@ void BindResults(py::module_& module) {
       .def_readonly("input_ids", &Batch::input_ids)
       .def_readonly("label_index", &Batch::label_index)
       .def_readonly("features", &Batch::features)
+      .def_readonly("feature_offsets", &Batch::feature_offsets)
+      .def_readonly("distinct_ids", &Batch::distinct_ids)
+      .def_readonly("inverse", &Batch::inverse)
       .def_readonly("aggregated", &Batch::aggregated);
   py::class_<Placements>(module, "Placements")
       .def_readonly("topology", &Placements::topology)
@@ -101,6 +104,7 @@ void BindOptions(py::module_& module) {
       .Field("placement", &Feature::placement)
       .Field("version", &Feature::version)
       .Field("widen", &Feature::widen)
+      .Field("offsets", &Feature::offsets)
       .Field("aggregate", &Feature::aggregate)
       .Field("writes", &Feature::writes);
   Options<LoaderOptions>(module, "LoaderOptions")
@@ -116,6 +120,7 @@ void BindOptions(py::module_& module) {
       .Field("cache_bytes", &LoaderOptions::cache_bytes)
       .Field("cache_fill", &LoaderOptions::cache_fill)
       .Field("edge_ids", &LoaderOptions::edge_ids)
+      .Field("distinct", &LoaderOptions::distinct)
       .Field("pad", &LoaderOptions::pad);
   Options<Schedule>(module, "Schedule")
       .Field("epoch", &Schedule::epoch)

@@ -15,7 +15,7 @@ constexpr int64_t kTrials = 8;
 
 bool IsCacheable(const PlacedFeature& feature) {
   return feature.placement == Placement::kPinned && !feature.given.on_edges &&
-         feature.table.shape().bytes() > 0;
+         !feature.offsets && feature.table.shape().bytes() > 0;
 }
 
 // How often trials reach each node, above how many rows list it.

@@ -18,8 +18,15 @@ void CheckOutput(const PlacedInputs& inputs, EdgeLayout layout, bool pad) {
   require_layers(layout == EdgeLayout::kCsc, "the layout kCsc");
   GRAPH_CHECK_ARG(!pad || layout == EdgeLayout::kCoo,
                   "pad needs the layout kCoo");
+  GRAPH_CHECK_ARG(
+      !pad || !inputs.distinct,
+      "distinct gives tables whose sizes do not repeat; leave it or pad out");
   for (const PlacedFeature& feature : inputs.features) {
     const std::optional<Aggregation>& aggregation = feature.given.aggregate;
+    GRAPH_CHECK_ARG(
+        !feature.offsets || !(pad || aggregation || feature.given.widen),
+        "pad, aggregate and widen need equal rows; leave the ragged tables "
+        "out");
     if (!aggregation) continue;
     require_layers(true, "aggregate");
     GRAPH_CHECK_ARG(plan.num_hops() > 0,
@@ -41,8 +48,12 @@ Output OutputOf(const PlacedInputs& inputs, EdgeLayout layout) {
       std::ranges::any_of(inputs.features, [](const PlacedFeature& feature) {
         return feature.given.aggregate.has_value();
       });
-  // Padding depends on the counts.
-  return {layout, aggregates, !inputs.ladder};
+  const bool needs_counts =
+      inputs.ladder || inputs.distinct ||
+      std::ranges::any_of(inputs.features, [](const PlacedFeature& feature) {
+        return static_cast<bool>(feature.offsets);
+      });
+  return {layout, aggregates, !needs_counts};
 }
 
 }  // namespace graph::detail

@@ -5,6 +5,7 @@
 
 #include "array/cpu/paged.h"
 #include "array/encodings.h"
+#include "array/ragged.h"
 #include "loader/residence.h"
 
 namespace graph::detail {
@@ -38,7 +39,8 @@ struct Placer::Item {
   Placement choice = Placement::kAuto;
 
   Versioned Source(const Array& array) const {
-    return feature != nullptr ? Versioned::Of(*feature) : Versioned{array};
+    const bool is_table = feature != nullptr && &array == arrays[0];
+    return is_table ? Versioned::Of(*feature) : Versioned{array};
   }
 
   // Those not on the GPU yet, or all of them for a null device.
@@ -97,7 +99,9 @@ PlacedInputs MakeInputs(const Sampler& sampler,
     const Array& table = feature.table;
     const int64_t rows = feature.on_edges ? graph.num_edges(feature.type)
                                           : graph.num_nodes(feature.type);
-    GRAPH_CHECK_ARG(table && table.rows() == rows, "a table has ", table.rows(),
+    if (feature.offsets) CheckRagged({table, feature.offsets}, rows);
+    GRAPH_CHECK_ARG(table && (feature.offsets || table.rows() == rows),
+                    "a table has ", table.rows(),
                     " rows; it needs one for each of the ", rows,
                     feature.on_edges ? " edges" : " nodes");
     GRAPH_CHECK_ARG(table.device().is_cpu() || table.device() == device,
@@ -110,8 +114,10 @@ PlacedInputs MakeInputs(const Sampler& sampler,
         "a table to widen has rows of ", table.shape().row_bytes(),
         " bytes; 16-bit numbers need an even count");
     NoteVersion(table, feature.version);
-    inputs.features.push_back({feature, Placement::kHost, table});
+    inputs.features.push_back(
+        {feature, Placement::kHost, table, {}, feature.offsets});
   }
+  inputs.distinct = options.distinct;
   if (!options.edge_ids) DropUnreadEdgeIds(inputs);
   return inputs;
 }
@@ -127,6 +133,7 @@ std::vector<std::shared_ptr<Buffer>> Placer::Reusable(Device device,
   inputs.placed.ForEachArray([&](Array& array) { look({array}); });
   for (const PlacedFeature& feature : inputs.features) {
     look(Versioned::Of(feature.given));
+    if (feature.offsets) look({feature.offsets});
   }
   return found;
 }
@@ -160,6 +167,7 @@ void Placer::Place(StreamContext& ctx, PlacedInputs& inputs) {
                      &feature.given,
                      feature.table.device().is_cpu() ? feature.given.placement
                                                      : Placement::kDevice});
+    if (feature.offsets) items.back().arrays.push_back(&feature.offsets);
   }
   std::vector<std::pair<int64_t, Placement>> asked;
   for (const Item& item : items) asked.emplace_back(item.Bytes(), item.wish);

@@ -13,6 +13,7 @@ struct PlacedFeature {
   Placement placement = Placement::kHost;
   Array table = {};  ///< As the device that gathers it reads it.
   RowCache cache = {};
+  Array offsets = {};  ///< Of a ragged table, and placed with it.
 };
 
 /// A sampler and its features, each where it will be read. An epoch holds one.
@@ -26,6 +27,7 @@ struct PlacedInputs {
   std::vector<int> without_ids = {};
   /// The sizes to pad to, if any.
   std::shared_ptr<const SizeLadder> ladder = nullptr;
+  bool distinct = false;
 };
 
 /// Checks the features, and leaves everything on the host.

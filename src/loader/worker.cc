@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "array/distinct.h"
+#include "array/ragged.h"
 #include "loader/outputs.h"
 #include "sampling/driver.h"
 
@@ -26,12 +28,10 @@ void ForEachArray(Batch& batch, Subgraph& subgraph, Visit visit) {
   each_in(batch.input_ids);
   each_in(batch.label_index);
   each_in(batch.features);
+  each_in(batch.feature_offsets);
+  each_in(batch.distinct_ids);
+  each_in(batch.inverse);
   for (std::vector<Array>& by_type : batch.aggregated) each_in(by_type);
-}
-
-RowIndex RowsOf(const Feature& feature, const Sampled& sampled) {
-  return feature.on_edges ? sampled.EdgeRows(feature.type)
-                          : sampled.NodeRows(feature.type);
 }
 
 void DropUnreadIds(StreamContext& ctx, const PlacedInputs& inputs,
@@ -147,7 +147,46 @@ void Worker::RunSampler(StreamContext& ctx, Draft& draft) {
                       inputs.ladder->Fit(draft.sampled.subgraph),
                       draft.sampled);
   }
+  if (inputs.distinct) FindDistinctNodes(ctx, draft);
   timer.Finish();
+}
+
+void Worker::FindDistinctNodes(StreamContext& ctx, Draft& draft) {
+  std::vector<Array> ids;
+  for (const Subgraph::Nodes& nodes : draft.sampled.subgraph.nodes) {
+    ids.push_back(nodes.ids);
+  }
+  for (const Distinct& found : FindDistinct(ctx, ids)) {
+    draft.built.batch.distinct_ids.push_back(found.ids);
+    draft.built.batch.inverse.push_back(found.inverse);
+  }
+}
+
+RowIndex Worker::RowsOf(const Feature& feature, const Draft& draft) {
+  if (feature.on_edges) return draft.sampled.EdgeRows(feature.type);
+  if (!draft.inputs.distinct) return draft.sampled.NodeRows(feature.type);
+  return draft.built.batch.distinct_ids[feature.type];
+}
+
+void Worker::GatherRaggedTables(StreamContext& ctx, Draft& draft) {
+  const std::vector<PlacedFeature>& features = draft.inputs.features;
+  std::vector<size_t> places;
+  std::vector<RaggedJob> jobs;
+  for (size_t i = 0; i < features.size(); ++i) {
+    const PlacedFeature& feature = features[i];
+    if (!feature.offsets || feature.table.device() != ctx.device()) continue;
+    places.push_back(i);
+    jobs.push_back(
+        {{feature.table, feature.offsets}, RowsOf(feature.given, draft).ids});
+  }
+  if (jobs.empty()) return;
+  Batch& batch = draft.built.batch;
+  batch.feature_offsets.resize(features.size());
+  const std::vector<Ragged> rows = GatherRagged(ctx, jobs);
+  for (size_t n = 0; n < rows.size(); ++n) {
+    batch.features[places[n]] = rows[n].values;
+    batch.feature_offsets[places[n]] = rows[n].offsets;
+  }
 }
 
 void Worker::Gather(StreamContext& ctx, Draft& draft) {
@@ -157,8 +196,10 @@ void Worker::Gather(StreamContext& ctx, Draft& draft) {
   // Rows from the host are widened last of all, so that they cross narrow.
   const bool widens = &ctx == &stream_context();
   StageTimer timer(ctx, "gather", counters_.gather);
+  GatherRaggedTables(ctx, draft);  // First, as it waits for all before it.
   for (size_t i = 0; i < inputs.features.size(); ++i) {
     const Feature& given = inputs.features[i].given;
+    if (given.offsets) continue;
     const Array& table = inputs.features[i].table;
     const RowCache& cache = inputs.features[i].cache;
     Array& rows = batch.features[i];
@@ -166,7 +207,7 @@ void Worker::Gather(StreamContext& ctx, Draft& draft) {
       if (given.widen && widens) rows = WidenRows(ctx, rows, *given.widen);
       continue;
     }
-    const RowIndex index = RowsOf(given, draft.sampled);
+    const RowIndex index = RowsOf(given, draft);
     rows = given.widen && widens
                ? GatherWidened(ctx, table, index, *given.widen, cache)
                : GatherRows(ctx, table, index, cache);
@@ -201,7 +242,8 @@ void Worker::Finish(Draft& draft) {
   const Sampled& sampled = draft.sampled;
   for (size_t i = 0; i < batch.features.size(); ++i) {
     const PlacedFeature& feature = draft.inputs.features[i];
-    int64_t read = RowsOf(feature.given, sampled).ids.rows();
+    int64_t read = feature.offsets ? batch.features[i].rows()
+                                   : RowsOf(feature.given, draft).ids.rows();
     batch.features[i] = batch.features[i].Slice(0, read);
     for (size_t type = 0;
          feature.given.aggregate && type < sampled.outermost.size(); ++type) {

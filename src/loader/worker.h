@@ -40,6 +40,7 @@ class Worker {
   /// Waits for the GPU once: for the sample's counts, or where the CPU samples,
   /// for the copies of the batch before. Once the worker has seen a batch, the
   /// counts are read after the last kernel where their bounds allow it.
+  /// Distinct rows cost one more wait, and so do the ragged tables.
   Built Build(const PlacedInputs& inputs, const Source& source,
               Span<const int64_t> positions, BatchKey key, EdgeLayout layout);
 
@@ -61,7 +62,10 @@ class Worker {
   void SampleOnHost(Draft& draft);
   void SampleOnGpu(Draft& draft);
   void RunSampler(StreamContext& ctx, Draft& draft);
+  static RowIndex RowsOf(const Feature& feature, const Draft& draft);
+  static void FindDistinctNodes(StreamContext& ctx, Draft& draft);
   void Gather(StreamContext& ctx, Draft& draft);
+  static void GatherRaggedTables(StreamContext& ctx, Draft& draft);
   void Transfer(Draft& draft);
   void Finish(Draft& draft);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/kernels.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 namespace {
@@ -15,6 +16,7 @@ void ForEachEntry(const Csr& csr, Visit visit) {
   const Ids columns(csr.indices), ids(csr.edge_ids);
   for (int64_t row = 0; row < csr.num_rows; ++row) {
     for (int64_t at = indptr[row]; at < indptr[row + 1]; ++at) {
+      PollAt(at);
       visit(ids.OrPosition(at), row, columns[at]);
     }
   }
@@ -49,6 +51,7 @@ Array MirrorIds(const Graph& graph, int type, int reverse) {
   const Ids own_ids(own.edge_ids), other_ids(others.edge_ids), mirrors(result);
   bool paired = std::ranges::equal(View(own.indptr), View(others.indptr));
   for (int64_t at = 0; at < count; ++at) {
+    PollAt(at);
     paired &= own_ends[at] == other_ends[at];
     mirrors.Set(other_ids.OrPosition(at), own_ids.OrPosition(at));
   }
