@@ -1,6 +1,8 @@
 // A store's mappings, and the conversion kernels on NumPy arrays.
 #include <pybind11/numpy.h>
 
+#include <filesystem>
+
 #include "array/cpu/bulk.h"
 #include "array/cpu/dictionary.h"
 #include "array/cpu/paged.h"
@@ -98,15 +100,24 @@ void BindForId(py::module_& module) {
   module.def("look_up", &LookUp<Id, int32_t>);
 }
 
+// The store that an open file belongs to.
+std::string FolderOf(int descriptor) {
+  std::error_code error;
+  const auto file = std::filesystem::read_symlink(
+      "/proc/self/fd/" + std::to_string(descriptor), error);
+  return error ? "that was opened" : file.parent_path().string();
+}
+
 }  // namespace
 
 void BindFiles(py::module_& module) {
   module.def("available_host_bytes", &detail::AvailableHostBytes);
-  module.def(
-      "map_stored", [](int descriptor, DType dtype, int64_t rows, int64_t cols,
-                       std::optional<int64_t> cache_bytes) {
-        return detail::MapStored(descriptor, {dtype, rows, cols}, cache_bytes);
-      });
+  module.def("map_stored",
+             [](int descriptor, DType dtype, int64_t rows, int64_t cols,
+                std::optional<int64_t> cache_bytes) {
+               return detail::MapStored(descriptor, {dtype, rows, cols},
+                                        cache_bytes, FolderOf(descriptor));
+             });
   py::class_<RankedSet>(module, "RankedSet")
       .def(py::init<int32_t>())
       .def("insert",

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <deque>
 #include <optional>
 
+#include "array/cpu/paged.h"
 #include "array/kernels.h"
 #include "runtime/fork.h"
+#include "runtime/polling.h"
 #include "sampling/graph_part.h"
 
 namespace graph {
@@ -49,6 +52,33 @@ Array OffsetsIfSorted(detail::StreamContext& ctx, const Array& rows,
   });
 }
 
+// Whatever is written by edge id would have gaps if an id were missing. `ids`
+// are known to be in range, so none is missing if none is there twice.
+void CheckEachIdIsThere(const Array& ids) {
+  constexpr int64_t kAhead = 32;
+  std::vector<uint64_t> seen(ids.rows() / 64 + 1);
+  detail::DispatchIds(ids, [&](auto all) {
+    const int64_t last = all.size() - 1;
+    detail::ForEachPolled(0, all.size(), [&](int64_t i) {
+      __builtin_prefetch(&seen[all[std::min(i + kAhead, last)] >> 6], 1);
+      seen[all[i] >> 6] |= uint64_t{1} << (all[i] & 63);
+    });
+  });
+  const auto gap = std::ranges::find_if(seen, [](auto w) { return ~w != 0; });
+  const int64_t missing = 64 * (gap - seen.begin()) + std::countr_one(*gap);
+  GRAPH_CHECK_ARG(missing == ids.rows(), "edge_ids lacks ", missing,
+                  "; each edge needs an id of its own");
+}
+
+// All that the kernels take for granted.
+void CheckStoredRows(const Csr& csr) {
+  detail::StreamContext ctx;
+  detail::CheckCsr(ctx, csr);
+  if (!csr.edge_ids) return;
+  detail::CheckIds(ctx, "edge_ids", csr.edge_ids, csr.indices.rows(), "edges");
+  CheckEachIdIsThere(csr.edge_ids);
+}
+
 }  // namespace
 
 struct Graph::Data {
@@ -66,6 +96,7 @@ struct Graph::Data {
   std::vector<int64_t> num_nodes;
   std::deque<Stored> relations;
   bool whole = true;
+  std::function<void(int)> check_part;
 };
 
 Graph Graph::Adopt(std::vector<int64_t> num_nodes,
@@ -202,9 +233,11 @@ namespace detail {
 
 Graph GraphPart::Adopt(std::vector<int64_t> num_nodes,
                        const std::vector<Relation>& relations,
-                       const std::vector<int64_t>& num_edges) {
+                       const std::vector<int64_t>& num_edges,
+                       std::function<void(int)> check) {
   Graph graph = Graph::Adopt(std::move(num_nodes), relations);
   graph.data_->whole = false;
+  graph.data_->check_part = std::move(check);
   for (size_t type = 0; type < relations.size(); ++type) {
     Graph::Data::Stored& stored = graph.data_->relations[type];
     stored.relation.in_edges.num_rows = relations[type].in_edges.num_rows;
@@ -218,14 +251,19 @@ bool GraphPart::IsWhole(const Graph& graph) { return graph.data_->whole; }
 const Csr& GraphPart::Rows(const Graph& graph, int edge_type) {
   Graph::Data::Stored& stored = graph.data_->stored(edge_type);
   const Csr& csr = stored.relation.in_edges;
-  if (!stored.checked) {
-    StreamContext ctx;
-    CheckCsr(ctx, csr);
-    if (csr.edge_ids) {
-      CheckIds(ctx, "edge_ids", csr.edge_ids, csr.indices.rows(), "edges");
-    }
-    stored.checked = true;
+  if (stored.checked) return csr;
+  try {
+    CheckStoredRows(csr);
+    if (graph.data_->check_part) graph.data_->check_part(edge_type);
+  } catch (const std::logic_error& error) {
+    const std::string_view store = StoreOf(csr.indptr), what = error.what();
+    if (store.empty()) throw;
+    // The advice after the semicolon is for someone who made the arrays.
+    Fail<std::invalid_argument>(
+        "the store ", store, " is damaged: in edge type ", edge_type, ", ",
+        what.substr(0, what.find(';')), "; copy or save it again");
   }
+  stored.checked = true;
   return csr;
 }
 

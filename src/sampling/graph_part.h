@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <utility>
@@ -13,12 +14,17 @@ namespace graph::detail {
 /// A graph that has the whole's counts, but the rows of only some destinations.
 /// Seeds and samplers bind to it, and whatever needs its other edges throws.
 struct GraphPart {
-  /// As Graph::Adopt, but each relation keeps its own number of rows.
+  /// As Graph::Adopt, but each relation keeps its own number of rows. The first
+  /// use of an edge type also calls `check` with it, once its rows are sound.
   static Graph Adopt(std::vector<int64_t> num_nodes,
                      const std::vector<Relation>& relations,
-                     const std::vector<int64_t>& num_edges);
+                     const std::vector<int64_t>& num_edges,
+                     std::function<void(int)> check);
   static bool IsWhole(const Graph& graph);
-  /// The rows that a graph or a part holds, checked.
+  /// The rows that a graph or a part holds, checked. No kernel may read them by
+  /// any other way.
+  /// @throws std::invalid_argument, which names the store, if they are mapped
+  /// from a damaged one.
   static const Csr& Rows(const Graph& graph, int edge_type);
 };
 

@@ -228,7 +228,7 @@ def partition(args: Namespace, progress: Progress | None) -> Report:
 def info(args: Namespace) -> Report:
     if args.source is None:
         return installation() | {"store_version": manifest.VERSION}
-    report = _describe(_graph(args, args.verify), _in_degrees)
+    report = _describe(_graph(args, args.verify), partial(_in_degrees, Path(args.source)))
     return report | ({"verified": True} if args.verify else {})
 
 
@@ -258,14 +258,13 @@ def _tables(tables: Tables) -> Report:
     return report
 
 
-def _in_degrees(csc: Any) -> Report:
+def _in_degrees(source: Path, csc: Any) -> Report:
     """Reads the offsets alone, in parts. The histogram has a bin for each power of two."""
     indptr = np.frombuffer(csc[0], np.int64)
+    manifest.check_offsets(source, indptr, csc[1].rows)
     bins, largest = np.zeros(65, np.int64), 0
     for start in range(0, len(indptr), 1 << 22):
         degrees = np.diff(indptr[start : start + (1 << 22) + 1])
-        if (degrees < 0).any() or indptr[0] != 0 or indptr[-1] != csc[1].rows:
-            raise ValueError("the store is damaged: its offsets are out of order; try --verify")
         bins += np.bincount(np.frexp(degrees)[1], minlength=len(bins))
         largest = max(largest, int(degrees.max(initial=0)))
     histogram = {

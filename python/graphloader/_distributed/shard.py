@@ -1,6 +1,7 @@
 """One rank's part of a partitioned graph."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from .._base.schema import Schema
 from .._building.snapshot import Kept
 from .._graph.graph import Graph, relation_of
 from .._graph.opening import open_store
-from .._graph.tables import Tables, copyable
+from .._graph.tables import Table, Tables, copyable
 from .._sampling.sampler import column_of
 from .._store import manifest
 from .._store.texts import category_key
@@ -32,6 +33,7 @@ class Shard(Graph):
 
     _rank: int
     _ranks: int
+    _folder: Path
     _store: Graph
     _native_shard: _core.Shard
     #: What samplers and seeds bind to: our edge tables, and whole node tables of times.
@@ -125,6 +127,9 @@ class Shard(Graph):
         if len(data):
             edges = data.view(torch.int64).view(-1, 3)
             ends[:, edges[:, 0]] = edges[:, 1:].T
+        is_edge = (wanted >= 0) & (wanted < self._native.num_edges(number))
+        for lost in wanted[is_edge & (ends[0] < 0)][:1].tolist():
+            raise manifest.damaged(self._folder, f"none of its shards has edge {lost}")
         return ends[:, back]
 
     def __repr__(self) -> str:
@@ -138,29 +143,60 @@ def open_shard(folder: Path, *, verify: bool, cache_bytes: int | None) -> Shard:
     # Where ours is missing, another may tell that the number of ranks is the cause.
     source = path if path in present else present[0]
     store = open_store(source, verify=verify, cache_bytes=cache_bytes)
-    try:
-        about = {name: rows[0].tolist() for name, rows in store.ndata[layout.ABOUT].items()}
-        if about["version"] > layout.VERSION:
-            raise ValueError(
-                f"the partition {folder} has version {about['version']}, and this release reads "
-                f"up to version {layout.VERSION}; upgrade graphloader"
-            )
-        if about["ranks"] != ranks:
-            raise ValueError(
-                f"{folder} is partitioned for {about['ranks']} ranks, and there are {ranks}; "
-                f"partition the graph again for {ranks}"
-            )
+    with _naming_damage(source):
+        version = _fact(store, "version", ())
+    if version > layout.VERSION:
+        raise ValueError(
+            f"the partition {folder} has version {version}, and this release reads up to version "
+            f"{layout.VERSION}; upgrade graphloader"
+        )
+    with _naming_damage(source):
+        about = {name: _fact(store, name, ()) for name in ("id", "rank", "ranks", "checksum")}
+        about["num_edges"] = _fact(store, "num_edges", (len(store.edge_types),))
+    if about["ranks"] != ranks:
+        raise ValueError(
+            f"{folder} is partitioned for {about['ranks']} ranks, and there are {ranks}; "
+            f"partition the graph again for {ranks}"
+        )
+    if about["rank"] != rank and about["rank"] in range(ranks):
+        raise FileNotFoundError(f"the shard of rank {rank} is not in {path}; copy it there")
+    with _naming_damage(source):
         if about["rank"] != rank:
-            raise FileNotFoundError(f"the shard of rank {rank} is not in {path}; copy it there")
-        return _shard_of(store, about)
+            raise ValueError(f"it is rank {about['rank']} of {ranks}")
+        shard = _shard_of(store, about)
+    shard._folder = folder
+    return shard
+
+
+@contextmanager
+def _naming_damage(store: Path) -> Iterator[None]:
+    """For the steps that take a sound store to be a shard."""
+    try:
+        yield
     except KeyError as error:
-        raise manifest.damaged(source, f"a shard needs {error}") from None
+        raise manifest.damaged(store, f"a shard needs {error}") from None
+    except ValueError as error:
+        raise manifest.damaged(store, str(error).partition(";")[0]) from None
+
+
+def _integers(tables: Tables, name: str, row_shape: tuple[int, ...]) -> Table:
+    table = tables._tables[name]
+    rows = table.rows(name)
+    if table.offsets or rows.dtype not in (torch.int32, torch.int64) or rows.row_shape != row_shape:
+        raise ValueError(f"its table {name!r} is {rows.dtype}{list(rows.row_shape)}")
+    return table
+
+
+def _fact(store: Graph, name: str, shape: tuple[int, ...]) -> Any:
+    if not store.node_types or store.num_nodes[layout.ABOUT] != 1:
+        raise KeyError(layout.ABOUT)
+    return _integers(store.ndata[layout.ABOUT], name, shape).peek()[0].tolist()
 
 
 def _vector(tables: Tables, name: str) -> _core.Array:
     if name not in tables:
         return ABSENT
-    rows = tables._tables[name].rows(name)
+    rows = _integers(tables, name, ()).rows(name)
     return rows.array.as_vector(NATIVE_DTYPES[rows.dtype])
 
 

@@ -6,6 +6,7 @@ import math
 import mmap
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,19 +82,38 @@ def _vector(folder: Path, array: Array) -> np.ndarray:
 
 
 def _texts(folder: Path, text: Text) -> Texts:
-    return Texts(_vector(folder, text.offsets), _vector(folder, text.data))
+    texts = Texts(_vector(folder, text.offsets), _vector(folder, text.data))
+    texts._store = folder
+    return texts
 
 
 class StoredTable(OwnedTable):
     """Pickles by path, unless it was written to."""
 
-    def __init__(self, folder: Path, array: Array, cache_bytes: int | None) -> None:
+    def __init__(
+        self, folder: Path, array: Array, cache_bytes: int | None, offsets: Array | None = None
+    ) -> None:
         dtype = getattr(torch, array.dtype, None)
         if dtype is None:
             raise ValueError(f"the store {folder} has a {array.dtype} table; upgrade torch")
         super().__init__(_map(folder, array, cache_bytes), dtype, array.shape[1:])
-        self._arguments = folder, array, cache_bytes
+        self._arguments = folder, array, cache_bytes, offsets
+        self._unchecked_offsets = None if offsets is None else _map(folder, offsets, as_rows=False)
         self._was_lent = False
+
+    @cached_property
+    def offsets(self) -> _core.Array | None:  # type: ignore[override]
+        """Checked at their first use, since the kernels trust them."""
+        folder, values = self._arguments[:2]
+        if (offsets := self._unchecked_offsets) is not None:
+            manifest.check_offsets(folder, np.frombuffer(offsets, np.int64), values.shape[0])
+        return offsets
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        make, arguments, state = super().__reduce_ex__(protocol)
+        if make is StoredTable:
+            del state["offsets"]
+        return make, arguments, state
 
     def tensor(self) -> torch.Tensor:
         self._was_lent = True
@@ -147,6 +167,11 @@ class StoredGraph(Graph):
 
     _origin: _Origin | None = None
     _stored_ids: list[Any]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        for number in range(len(self._schema.edges)):
+            self._native.in_edges(number)  # Damage must not be copied under new checksums.
+        super().save(folder)
 
     def __reduce__(self) -> Any:
         if self._origin is None:
@@ -208,10 +233,10 @@ def _add_tables(graph: Graph, folder: Path, content: Manifest, budget: int | Non
     for owner, tables in zip(sets, [*graph._node_tables, *graph._edge_tables], strict=True):
         for table in owner.tables:
             share = budget and min(budget, 2 * total) * table.values.size // total
-            stored = tables._tables[table.name] = StoredTable(folder, table.values, share)
+            stored = tables._tables[table.name] = StoredTable(
+                folder, table.values, share, table.offsets
+            )
             stored.datetimes = table.datetimes
-            if table.offsets is not None:
-                stored.offsets = _map(folder, table.offsets, as_rows=False)
             if table.categories is not None:
                 side = "ndata" if isinstance(owner, NodeSet) else "edata"
                 key = category_key(side, owner.type, table.name)

@@ -12,6 +12,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .._base.schema import EdgeType, is_edge_type
 
 Value = TypeVar("Value")
@@ -21,8 +23,10 @@ FORMAT = "graphloader"
 VERSION = 2
 MAX_BYTES = 64 << 20
 MAX_COUNT = 2**62
+MAX_NODES = 2**40
 ARRAY_FILE = re.compile(r"[0-9a-f]{16}-[0-9]{1,9}\.bin")
 
+_AT_ONCE = 1 << 22
 _DTYPES_BY_SIZE = {
     1: "bool uint8 int8 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz "
     "float8_e8m0fnu float4_e2m1fn_x2",
@@ -118,6 +122,13 @@ def damaged(folder: Path, problem: str) -> ValueError:
     return ValueError(f"the store {folder} is damaged: {problem}; copy or save it again")
 
 
+def check_offsets(folder: Path, offsets: np.ndarray, end: int) -> None:
+    """The offsets of strings or of ragged rows must rise from 0 to the number of items."""
+    parts = (offsets[at : at + _AT_ONCE + 1] for at in range(0, len(offsets), _AT_ONCE))
+    if offsets[0] != 0 or offsets[-1] != end or any((p[1:] < p[:-1]).any() for p in parts):
+        raise damaged(folder, "some offsets are out of order")
+
+
 def open_member(folder: Path, name: str) -> int:
     """Opens a regular file of the store. A link is refused, since it may lead out of the folder."""
     if not stat.S_ISREG((folder / name).lstat().st_mode):
@@ -132,10 +143,12 @@ def read(folder: Path) -> Manifest:
         raise NotADirectoryError(f"{folder} is a file, not a store; read it with gl.read_edges")
     try:
         with open(open_member(folder, NAME), "rb") as file:
-            content = json.loads(file.read(MAX_BYTES))
+            data = file.read(MAX_BYTES)
     except FileNotFoundError:
         raise FileNotFoundError(f"{folder} is not a store: it has no {NAME}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
         raise damaged(folder, f"{NAME} is not JSON ({error})") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ValueError(f"{folder} is not a store: its {NAME} is not graphloader's")
@@ -151,7 +164,7 @@ def read(folder: Path) -> Manifest:
         return _parse(content)
     except KeyError as error:
         raise damaged(folder, f"{NAME} lacks {error}") from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise damaged(folder, f"{NAME} has {error}") from None
 
 
@@ -221,6 +234,7 @@ def _entries(value: object) -> list[dict[str, Any]]:
 
 def _node_set(entry: dict[str, Any]) -> NodeSet:
     count = _count(entry["count"])
+    _require(count <= MAX_NODES, f"{count} nodes of one type")
     return NodeSet(
         None if entry["type"] is None else _typed(entry["type"], str),
         count,

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from .manifest import check_offsets, damaged
 
 
 class Texts:
@@ -14,6 +17,9 @@ class Texts:
     An integer index gives a `str`. A tensor, array, list, mask or slice gives a NumPy array of
     `str` objects.
     """
+
+    #: The store that they are mapped from. Its bytes are checked as they are used.
+    _store: Path | None = None
 
     def __init__(self, offsets: np.ndarray, data: np.ndarray) -> None:
         self._offsets = offsets
@@ -26,7 +32,12 @@ class Texts:
         return cls(offsets, np.frombuffer(b"".join(encoded), np.uint8))
 
     def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        if self._store is not None:
+            check_offsets(self._store, self._offsets, len(self._data))
         return self._offsets, self._data
+
+    def _damaged(self, problem: str) -> ValueError:
+        return ValueError(problem) if self._store is None else damaged(self._store, problem)
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -36,11 +47,14 @@ class Texts:
             index = index.detach().cpu().numpy()
         starts, stops = np.asarray(self._offsets[:-1][index]), np.asarray(self._offsets[1:][index])
         if ((starts < 0) | (starts > stops) | (stops > len(self._data))).any():
-            raise ValueError("the stored text is damaged: its offsets are out of order")
+            raise self._damaged("the offsets of some text are out of order")
         data = self._data.data
         strings = np.empty(starts.size, object)
         bounds = zip(starts.ravel().tolist(), stops.ravel().tolist(), strict=True)
-        strings[:] = [str(data[start:stop], "utf-8") for start, stop in bounds]
+        try:
+            strings[:] = [str(data[start:stop], "utf-8") for start, stop in bounds]
+        except UnicodeDecodeError:
+            raise self._damaged("some text is not UTF-8") from None
         return strings.reshape(starts.shape)[()]
 
     def __iter__(self) -> Iterator[str]:

@@ -22,15 +22,20 @@ constexpr int64_t kBytesAhead = int64_t{4} << 20;
 
 class StoredFile : public Buffer {
  public:
-  StoredFile(void* mapping, size_t bytes)
-      : Buffer(mapping, bytes, Memory::kHost) {}
+  StoredFile(void* mapping, size_t bytes, std::string store)
+      : Buffer(mapping, bytes, Memory::kHost), store_(std::move(store)) {}
   ~StoredFile() override { munmap(data(), bytes()); }
+
+  const std::string& store() const { return store_; }
+
+ private:
+  std::string store_;
 };
 
 class PagedFile final : public StoredFile {
  public:
-  PagedFile(void* mapping, Shape shape, int64_t cache_bytes)
-      : StoredFile(mapping, shape.bytes()),
+  PagedFile(void* mapping, Shape shape, int64_t cache_bytes, std::string store)
+      : StoredFile(mapping, shape.bytes(), std::move(store)),
         row_bytes(shape.row_bytes()),
         cache(cache_bytes, row_bytes) {}
 
@@ -81,8 +86,8 @@ class Reads {
 
 }  // namespace
 
-Array MapStored(int descriptor, Shape shape,
-                std::optional<int64_t> cache_bytes) {
+Array MapStored(int descriptor, Shape shape, std::optional<int64_t> cache_bytes,
+                std::string store) {
   struct stat status {};
   GRAPH_CHECK_ARG(
       fstat(descriptor, &status) == 0 && status.st_size == shape.bytes(),
@@ -98,9 +103,18 @@ Array MapStored(int descriptor, Shape shape,
                       "(ulimit -v), or allow overcommit");
   }
   if (!cache_bytes) {
-    return {std::make_shared<StoredFile>(mapping, shape.bytes()), shape};
+    return {
+        std::make_shared<StoredFile>(mapping, shape.bytes(), std::move(store)),
+        shape};
   }
-  return {std::make_shared<PagedFile>(mapping, shape, *cache_bytes), shape};
+  return {std::make_shared<PagedFile>(mapping, shape, *cache_bytes,
+                                      std::move(store)),
+          shape};
+}
+
+std::string_view StoreOf(const Array& array) {
+  const auto* file = dynamic_cast<const StoredFile*>(array.buffer().get());
+  return file ? file->store() : std::string_view();
 }
 
 bool IsPaged(const Array& array) { return FileOf(array) != nullptr; }

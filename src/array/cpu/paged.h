@@ -7,6 +7,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "graph/array.h"
 #include "runtime/span.h"
@@ -16,8 +18,11 @@ namespace graph::detail {
 /// Maps a whole file. Writes go to private copies of its pages, never to the
 /// file. With `cache_bytes` the array is paged, and keeps that many bytes of
 /// its hottest rows. The descriptor may be closed afterwards.
-Array MapStored(int descriptor, Shape shape,
-                std::optional<int64_t> cache_bytes);
+Array MapStored(int descriptor, Shape shape, std::optional<int64_t> cache_bytes,
+                std::string store = {});
+
+/// The `store` that an array was mapped with, for errors. Otherwise empty.
+std::string_view StoreOf(const Array& array);
 
 bool IsPaged(const Array& array);
 

@@ -1,15 +1,32 @@
 #include "sampling/shard/shard.h"
 
+#include <algorithm>
+#include <numeric>
+
+#include "array/cpu/paged.h"
 #include "array/kernels.h"
+#include "runtime/polling.h"
 #include "sampling/graph_part.h"
 #include "sampling/key.h"
 
 namespace graph::detail {
 namespace {
 
-void RequireSound(bool sound, const char* problem) {
-  GRAPH_CHECK_ARG(sound, "the shard is damaged: ", problem,
-                  "; copy it, or partition again");
+// Answers carry these ids to other ranks, which take them for the graph's.
+void CheckEdgeIdsOf(const ShardEdges& edges) {
+  StreamContext ctx;
+  if (!edges.first_ids) {
+    return CheckIds(ctx, "edge ids", edges.ids, edges.total, "edges");
+  }
+  const auto indptr = View(edges.relation.in_edges.indptr);
+  const Ids firsts(edges.first_ids);
+  for (int64_t row = 0; row < firsts.size(); ++row) {
+    PollAt(row);
+    const int64_t most = edges.total - (indptr[row + 1] - indptr[row]);
+    GRAPH_CHECK_ARG(firsts[row] >= 0 && firsts[row] <= most, "the ids of row ",
+                    row, " start at ", firsts[row], ", but there are ",
+                    edges.total, " edges");
+  }
 }
 
 }  // namespace
@@ -24,7 +41,8 @@ Shard::Shard(int rank, int num_ranks, std::vector<Array> places,
       graph_(MakeGraph()) {}
 
 Graph Shard::MakeGraph() {
-  RequireSound(rank_ >= 0 && rank_ < num_ranks_ && bits_ < 31, "its rank");
+  GRAPH_CHECK_ARG(rank_ >= 0 && rank_ < num_ranks_ && bits_ < 31, "it is rank ",
+                  rank_, " of ", num_ranks_);
   std::vector<int64_t> num_nodes, totals;
   for (const Array& places : places_) {
     num_nodes.push_back(places.rows());
@@ -36,33 +54,45 @@ Graph Shard::MakeGraph() {
     csr.num_rows = num_own_.at(some.relation.dst_type);
     const Array& ids = some.first_ids ? some.first_ids : some.ids;
     CheckIdVector(StreamContext(), "edge ids", ids);
-    RequireSound(
-        !csr.edge_ids &&
+    GRAPH_CHECK_ARG(
+        !csr.edge_ids && some.total >= csr.indices.rows() &&
             ids.rows() == (some.first_ids ? csr.num_rows : csr.indices.rows()),
         "its edge ids do not match its edges");
     totals.push_back(some.total);
   }
-  return GraphPart::Adopt(std::move(num_nodes), relations, totals);
+  return GraphPart::Adopt(
+      std::move(num_nodes), relations, totals,
+      [edges = edges_](int type) { CheckEdgeIdsOf(edges[type]); });
 }
 
+// The places must name each row of each rank once, as rows are fetched by them.
 int64_t Shard::CountOwn(const Array& places) const {
   CheckIdVector(StreamContext(), "places", places);
   const Ids packed(places);
-  int64_t count = 0;
-  int64_t last_row = -1;
+  std::vector<int64_t> starts(num_ranks_ + 1);
+  for (int64_t node = 0; node < packed.size(); ++node) {
+    const int owner = Unpack(packed[node]).owner;
+    GRAPH_CHECK_ARG(owner < num_ranks_, "node ", node, " has no owner");
+    ++starts[owner + 1];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<bool> taken(packed.size());
   for (int64_t node = 0; node < packed.size(); ++node) {
     const auto [owner, row] = Unpack(packed[node]);
-    RequireSound(owner < num_ranks_ && row >= 0, "a node has no owner");
-    count += owner == rank_;
-    last_row = std::max(last_row, owner == rank_ ? row : -1);
+    GRAPH_CHECK_ARG(row >= 0 && row < starts[owner + 1] - starts[owner] &&
+                        !taken[starts[owner] + row],
+                    "node ", node, " has no row of its own");
+    taken[starts[owner] + row] = true;
   }
-  RequireSound(last_row + 1 == count, "its nodes do not match its rows");
-  return count;
+  return starts[rank_ + 1] - starts[rank_];
 }
 
 int64_t Shard::OwnRow(int64_t packed) const {
   const Place place = Unpack(packed);
-  RequireSound(place.owner == rank_, "the ranks differ on a node's owner");
+  GRAPH_CHECK_ARG(place.owner == rank_, "the store ",
+                  StoreOf(std::ranges::max(places_, {}, &Array::rows)),
+                  " or another shard is damaged: the ranks differ on a node's "
+                  "owner; copy them, or partition again");
   return place.row;
 }
 

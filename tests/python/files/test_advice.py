@@ -5,8 +5,10 @@ import gzip
 import io
 import re
 import shlex
+import sqlite3
 import tarfile
 import warnings
+from contextlib import closing
 
 import graphloader as gl
 import networkx as nx
@@ -157,6 +159,10 @@ def test_advice_on_containers(tmp_path):
         path = write(tmp_path, pa.compress(b"1,2\n2,3\n", codec, asbytes=True))
         assert re.search(f"end its name in .*{suffix}", complaint(gl.read_edges, path))
         assert pairs(gl.read_edges(path.rename(f"{path}{suffix}"))) == PATH
+    with closing(sqlite3.connect(path := tmp_path / "shop")) as database:
+        database.executescript("create table t (id integer primary key); insert into t values (1)")
+    assert "read it with gl.read_tables" in complaint(gl.read_edges, path)
+    assert gl.read_tables(path).num_nodes == {"t": 1}
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         tar.add(write(tmp_path, "1,2\n2,3\n"), "edges.csv")

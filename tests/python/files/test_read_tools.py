@@ -363,6 +363,15 @@ def test_each_relation_becomes_an_edge_type(tmp_path, monkeypatch, stored, ends)
     assert all(list(tables) == ["w"] for tables in graph.edata.values())
 
 
+def test_times_categories_and_lists_follow_their_rows_into_types():
+    days = np.array([5, 6, 7], "datetime64[ns]")
+    table = {"h": [1, 2, 3], "r": ["b", "a", "b"], "t": [2, 3, 1], "at": days}
+    graph = gl.read_edges(table | {"k": ["x", "y", "z"], "bag": [[1], [], [2, 3]]}, relation="r")
+    tables, names = graph.edata["node", "b", "node"], graph.categories
+    assert (tables["at"].tolist(), tables["bag"].tolist()) == ([5, 7], [[1], [2, 3]])
+    assert names["edata", ("node", "b", "node"), "k"][tables["k"]].tolist() == ["x", "z"]
+
+
 def test_many_relations_need_few_open_files(tmp_path):
     triples = [(node, relation, 2 - node) for relation in range(150) for node in range(3)]
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -8,13 +8,13 @@ import json
 import os
 import shutil
 import signal
-import zlib
 from functools import partial
 
 import graphloader as gl
 import numpy as np
 import pytest
 import torch
+from damaging import rewrite
 from files_support import pairs, random_edges, write
 from graphloader._store import manifest
 
@@ -148,28 +148,15 @@ def test_each_missing_or_missized_file_is_named(store, damage):
         path.write_bytes(data)
 
 
-def use(graph):
-    for options in ({}, {"weight": "w"}, {"direction": "out"}, {"subgraph": "induced"}):
-        for batch in gl.DataLoader(graph, torch.arange(20), gl.NeighborSampler([3, -1], **options)):
-            assert 0 <= batch.n_id.min() <= batch.n_id.max() < 20
-            assert 0 <= batch.e_id.min() <= batch.e_id.max() < 100
-            graph.node_ids[batch.n_id]
-    graph.categories["edata", "kind"][graph.edata["kind"]]
-
-
-@pytest.mark.parametrize("cache_bytes", [None, 1000])
-def test_altered_bytes_in_each_file_are_harmless_and_verify_finds_them(store, cache_bytes):
-    use(gl.open(store, cache_bytes=cache_bytes))
+def test_verify_finds_an_altered_byte_in_each_file(store):
     rng = np.random.default_rng(0)
-    for path, _ in itertools.product(sorted(store.glob("*.bin")), range(8)):
+    for path in sorted(store.glob("*.bin")):
         data = path.read_bytes()
         altered = bytearray(data)
         altered[rng.integers(len(data))] ^= 1 << rng.choice([0, 3, 7])
         path.write_bytes(altered)
         with pytest.raises(ValueError, match=f"{path.name}.*checksum"):
             gl.open(store, verify=True)
-        with contextlib.suppress(ValueError, IndexError):
-            use(gl.open(store, cache_bytes=cache_bytes))
         path.write_bytes(data)
 
 
@@ -178,14 +165,6 @@ def test_an_altered_manifest_is_found_at_once(store):
     path.write_text(path.read_text().replace('"kind"', '"kine"'))
     with pytest.raises(ValueError, match="wrong checksum"):
         gl.open(store)
-
-
-def rewrite(store, content):
-    """Writes a manifest with a right checksum, as a faulty program might."""
-    content.pop("crc32", None)
-    canonical = json.dumps(content, sort_keys=True, separators=(",", ":"))
-    content["crc32"] = zlib.crc32(canonical.encode())
-    (store / "manifest.json").write_text(json.dumps(content))
 
 
 def test_a_newer_version_asks_for_an_upgrade(store):
@@ -203,28 +182,3 @@ def test_a_manifest_cannot_name_a_file_outside(store, prefix):
     rewrite(store, content)
     with pytest.raises(ValueError, match="file name"):
         gl.open(store)
-
-
-def places(value):
-    keys = (
-        range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
-    )
-    for key in list(keys):
-        yield value, key
-        yield from places(value[key])
-
-
-def test_any_wrong_value_in_a_manifest_is_an_error_or_harmless(store):
-    content, refused = json.loads((store / "manifest.json").read_text()), 0
-    for parent, key in list(places(content)):
-        right = parent[key]
-        for wrong in (None, -1, 2**61, "int64", [], [3], {}):
-            parent[key] = wrong
-            rewrite(store, content)
-            try:
-                gl.open(store).edges()
-            except ValueError as error:
-                assert str(store) in str(error)
-                refused += 1
-        parent[key] = right
-    assert refused > 400

@@ -20,6 +20,7 @@ from .declared import Declared
 from .lines import SPACES, TextFile
 from .options import TextOptions
 from .sources import Batch, Source
+from .text import one_array
 
 _DELIMITERS = ("\t", ",", ";", "|", "::", SPACES)
 _WORDS = {"nan": math.nan, "inf": math.inf, "infinity": math.inf, "null": None, "none": None}
@@ -68,7 +69,7 @@ def _columns(
     columns = {}
     for key in dict.fromkeys(key for row in rows for key in row):
         try:
-            column = sources.one_array(pa.array([_plain(row.get(key)) for row in rows]))
+            column = one_array(pa.array([_plain(row.get(key)) for row in rows]))
             if check is not None:
                 values.decoder(column, None, check)(column)
             columns[str(key)] = column

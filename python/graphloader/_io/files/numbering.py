@@ -124,7 +124,10 @@ def to_arrow(ids: np.ndarray | Texts) -> pa.Array:
         return pa.array(ids)
     offsets, data = ids._arrays()
     result = pa.LargeStringArray.from_buffers(len(ids), pa.py_buffer(offsets), pa.py_buffer(data))
-    result.validate(full=True)
+    try:
+        result.validate(full=True)
+    except pa.ArrowInvalid:
+        raise ids._damaged("some text is not UTF-8") from None
     return result
 
 

@@ -62,7 +62,7 @@ def end_columns(
         overlaps = _fit_triples(sample[src], sample[dst], sample[free[0]])
         if overlaps is not None:
             problem = f"if the rows are triples, pass {advice(src, free[0])}"
-            is_sure = overlaps and source.names[dst] is None
+            is_sure = overlaps and source.names == [None] * 3
     if problem is None:
         return src, dst
     start = f"{source.label}: edges {'would run' if is_sure else 'run'} from column"

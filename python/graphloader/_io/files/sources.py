@@ -87,7 +87,8 @@ def peeked(source: Source) -> tuple[Source, list[pa.Array]]:
     """A source to use in place of this one, and the first rows of its columns, if it has any."""
     for load in source.loads:
         if len((batch := load()).columns[0]):
-            loads = chain([partial(replace, batch)], source.loads)
+            again: Callable[[], Batch] = partial(replace, batch)
+            loads = chain([again], source.loads)
             return replace(source, loads=loads), [column[:SAMPLE_ROWS] for column in batch.columns]
     return source, []
 
@@ -117,6 +118,8 @@ def _load_file(path: Path, options: TextOptions, work: Work, open_text: OpenText
             f"{path} is a {suffix} file, which is not read; load it with its own library, and "
             "pass the table, array or networkx graph"
         )
+    if start.startswith(b"SQLite format 3\0"):
+        raise ValueError(f"{path} is a SQLite database; read it with gl.read_tables")
     if start[257:262] == b"ustar":
         raise ValueError(f"{path} is a tar archive; unpack it and name the edge file")
     if start.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-_NUMPY_SINCE = (2, 6)  # The first torch that can be told to allow NumPy's arrays by their name.
+_NUMPY_SINCE = "2.6"  # The first torch that can be told to allow NumPy's arrays by their name.
 
 
 def read(
@@ -59,7 +59,7 @@ def _load(path: Path) -> Any:
 
 
 def _allowing_arrays() -> AbstractContextManager[Any]:
-    if torch.__version__ < _NUMPY_SINCE:
+    if torch.__version__ < _NUMPY_SINCE:  # Torch compares it as a version.
         return nullcontext()
     rebuild = np.empty(0).__reduce__()[0]
     allowed: list[Any] = [
