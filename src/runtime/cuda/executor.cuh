@@ -34,9 +34,10 @@ struct ScanCall {
   Value value;
 };
 
-// A block for each tile.
+// A block for each tile. Left to aim for more than four blocks on a processor,
+// ptxas spills registers.
 template <typename Value>
-__global__ void __launch_bounds__(KernelCall::kThreads)
+__global__ void __launch_bounds__(KernelCall::kThreads, 4)
     RunScan(int64_t, ScanCall<Value> call) {
   constexpr int kThreads = KernelCall::kThreads;
   constexpr int kItems = (1 << PrefixSums::kTileBits) / kThreads;
