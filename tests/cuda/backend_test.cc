@@ -6,8 +6,6 @@
 namespace graph::testing {
 namespace {
 
-using ::testing::ElementsAre;
-
 constexpr const char* kTorchMessage =
     "torch_exception_get_what_without_backtrace";
 
@@ -227,10 +225,11 @@ TEST_F(CudaTest, TheDoubleNoticesBrokenRules) {
     cudaHostAlloc(&pinned, 8, 0);
   });
   EXPECT_THAT(std::exchange(Cuda().broken_rules, {}),
-              ElementsAre(HasSubstr("context on GPU 0"),
-                          HasSubstr("not one of the current GPU"),
-                          HasSubstr("after its memory was freed"),
-                          HasSubstr("no such memory"), HasSubstr("a capture")));
+              ::testing::ElementsAre(HasSubstr("context on GPU 0"),
+                                     HasSubstr("not one of the current GPU"),
+                                     HasSubstr("after its memory was freed"),
+                                     HasSubstr("no such memory"),
+                                     HasSubstr("a capture")));
   Cuda().has_context[0] = false;
 }
 

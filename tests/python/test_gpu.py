@@ -1,11 +1,12 @@
 """What only a GPU can show. The other tests also run on one, through the `device` fixture."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import graphloader as gl
 import pytest
 import torch
-from core_support import make_loader, plain, random_graph
+from core_support import make_loader, plain, random_graph, run_python, status_bytes
 
 pytestmark = pytest.mark.gpu
 
@@ -34,22 +35,25 @@ def graph():
 
 @pytest.mark.parametrize("workers", [0, 2])
 @pytest.mark.parametrize("placement", PLACEMENTS, ids=str)
-def test_every_placement_gives_the_cpu_batches_and_no_stale_row(graph, placement, workers):
-    loader = make_loader(graph, range(30), device="cuda", placement=placement, num_workers=workers)
+def test_every_placement_gives_the_cpu_batches_and_no_stale_row(graph, placement, workers, gpu):
+    loader = make_loader(graph, range(30), device=gpu, placement=placement, num_workers=workers)
     reference = make_loader(graph, range(30))
     assert plain(loader) == plain(reference)
     gl.scatter_rows(graph.ndata["x"], range(3000), 1)
     assert plain(loader[0]) == plain(reference[0])
+    gl.scatter_rows(graph.ndata["x"], reference[0].n_id[::2], 2)
+    assert plain(loader[0]) == plain(reference[0])
     graph.ndata["x"] = torch.rand(3000, 99)
     assert plain(loader) == plain(reference)
     stats = loader.stats()
-    assert stats["placement"]["ndata"]["x"] == placement.features.replace("auto", "device")
-    assert bool(stats["cache_hit_rate"]) == bool(placement.cache_bytes)
+    if gpu == "cuda":
+        assert stats["placement"]["ndata"]["x"] == placement.features.replace("auto", "device")
+        assert bool(stats["cache_hit_rate"]) == bool(placement.cache_bytes)
 
 
 @pytest.mark.parametrize("subgraph", ["directional", "induced", "bidirectional"])
 @pytest.mark.parametrize("fanouts", [[5, 3], [-1, 70]])
-def test_every_rule_gives_the_cpu_batches(graph, fanouts, subgraph):
+def test_every_rule_gives_the_cpu_batches(graph, fanouts, subgraph, gpu):
     for replace, labor, weight, timed in itertools.product([False, True], repeat=4):
         sampler = gl.NeighborSampler(
             fanouts,
@@ -63,7 +67,7 @@ def test_every_rule_gives_the_cpu_batches(graph, fanouts, subgraph):
         links = gl.Links(graph.edges(), time=time, negatives=1, exclude="both")
         cpu, cuda = (
             gl.DataLoader(graph, links, sampler, batch_size=3, seed=0, device=d, node_features=[])
-            for d in ("cpu", "cuda")
+            for d in ("cpu", gpu)
         )
         assert plain(cuda[1]) == plain(cpu[1]), sampler
 
@@ -94,21 +98,101 @@ def test_an_epoch_sees_queued_writes_to_a_cuda_table(graph):
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
-def test_another_gpu_leaves_the_current_one_alone(graph):
-    batches = list(make_loader(graph, device="cuda:1", num_workers=1))
-    assert (batches[0].n_id.device.index, torch.cuda.current_device()) == (1, 0)
-    assert plain(batches) == plain(make_loader(graph))
+def test_another_gpu_leaves_the_current_one_alone():
+    run_python("""
+        batches = list(make_loader(device="cuda:1", num_workers=1))
+        assert (batches[0].n_id.device.index, torch.cuda.current_device()) == (1, 0)
+        assert not torch._C._cuda_hasPrimaryContext(0)
+        assert plain(batches) == plain(make_loader())
+    """)
+
+
+@pytest.mark.parametrize("place", ["device", "pinned"])
+def test_a_batch_sees_the_writes_before_it_and_none_after(graph, gpu, place):
+    placement = gl.Placement(topology="host", features=place, cache_bytes=400_000)
+    for step, batch in enumerate(make_loader(graph, device=gpu, placement=placement)):
+        before = graph.ndata["x"].clone()
+        gl.scatter_rows(graph.ndata["x"], range(step, 3000, 3), step)
+        assert torch.equal(batch.ndata["x"].cpu(), before[batch.n_id.cpu()])
+
+
+def test_two_loaders_run_at_once(graph, gpu):
+    def run(place, device):
+        placement = gl.Placement(features=place)
+        loader = make_loader(graph, device=device, placement=placement, num_workers=2)
+        return [plain(loader) for _ in range(2)]
+
+    with ThreadPoolExecutor() as threads:
+        results = list(threads.map(run, ["device", "pinned"] * 2, [gpu] * 4))
+    assert results == [run("auto", "cpu")] * 4
+
+
+@pytest.mark.parametrize("shift", [0, 1001])
+def test_a_pinning_outlasts_the_loader_that_made_it(gpu, shift):
+    table = torch.rand(3000 + shift, 100)
+    graphs = [random_graph(nodes=3000) for _ in range(2)]
+    graphs[0].ndata["x"], graphs[1].ndata["x"] = gl.borrow(table[:3000]), gl.borrow(table[shift:])
+    pinned = gl.Placement(features="pinned")
+    loaders = [make_loader(graph, device=gpu, placement=pinned) for graph in graphs]
+    del loaders[0]
+    assert plain(loaders[0]) == plain(make_loader(graphs[1]))
+
+
+def test_a_store_is_pinned_without_a_private_copy(graph, gpu, tmp_path):
+    graph.ndata["x"] = torch.rand(3000, 25_000)
+    graph.save(tmp_path / "store")
+    options = {"fanouts": [1], "batch_size": 1, "placement": gl.Placement(features="pinned")}
+    want = plain(make_loader(graph, device=gpu, **options)[0])
+    before = status_bytes("RssAnon")
+    loader = make_loader(gl.open(tmp_path / "store"), device=gpu, **options)
+    assert plain(loader[0]) == want
+    assert status_bytes("RssAnon") - before < graph.ndata["x"].nbytes / 2
 
 
 @pytest.mark.slow
-def test_batches_feed_a_compiled_model(graph):
-    def model(x, src):
-        return x[src].sin().sum(1)
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+def test_batches_feed_a_compiled_model(graph, gpu, mode):
+    def model(x):
+        return x.sin().sum(1)
 
-    compiled = torch.compile(model, dynamic=True)
-    for batch in make_loader(graph, device="cuda", num_workers=2):
-        inputs = batch.ndata["x"].remainder(3), batch.edge_index[0]
-        torch.testing.assert_close(compiled(*inputs), model(*inputs), atol=1e-3, rtol=1e-3)
+    compiled = torch.compile(model, mode=mode)
+    for batch in make_loader(graph, device=gpu, num_workers=2):
+        x = batch.ndata["x"][:10].remainder(3)
+        torch.testing.assert_close(compiled(x), model(x), atol=1e-3, rtol=1e-3)
+
+
+def test_workers_leave_a_capture_whole(graph):
+    loader = make_loader(graph, range(3000), device="cuda", num_workers=2, prefetch=300)
+    x, captured = torch.ones(1, device="cuda"), torch.cuda.CUDAGraph()
+    x += 0  # Loads the kernel.
+    batches = iter(loader)
+    with torch.cuda.graph(captured):
+        for _ in range(2000):
+            x += 1
+    captured.replay()
+    assert x.item() == 2001
+    assert plain(batches) == plain(make_loader(graph, range(3000)))
+
+
+@pytest.mark.parametrize("kind", ["nodes", "links"])
+def test_the_pyg_drop_in_delivers_the_cpu_batches(gpu, kind):
+    data_module = pytest.importorskip("torch_geometric.data")
+    from graphloader import pyg
+    from torch_geometric.nn import SAGEConv
+
+    data = data_module.Data(x=torch.rand(500, 8), edge_index=torch.randint(500, (2, 9000)))
+
+    def epoch(data, **options):
+        torch.manual_seed(0)
+        options |= {"batch_size": 200, "shuffle": True, "num_workers": 2}
+        if kind == "nodes":
+            return list(pyg.NeighborLoader(data, [5, 3], **options))
+        return list(pyg.LinkNeighborLoader(data, [5, 3], neg_sampling_ratio=1, **options))
+
+    conv, want = SAGEConv(8, 4).to(gpu), epoch(data)
+    for got in (epoch(data, device=gpu), epoch(data.clone().to(gpu))):
+        assert [plain(b.to_dict()) for b in got] == [plain(b.to_dict()) for b in want]
+        conv(got[0].x, got[0].edge_index).sum().backward()
 
 
 @pytest.mark.slow
