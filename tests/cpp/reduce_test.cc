@@ -42,7 +42,7 @@ struct ReduceCase {
     }
     indptr = {static_cast<int64_t>(random() % 3)};
     for (const int64_t count : RandomInts(random, num_segments, 6)) {
-      indptr.push_back(indptr.back() + count);
+      indptr.push_back(indptr.back() + (random() % 12 ? count : 30 * count));
     }
     index = RandomInts(random, indptr.back(), kRows);
   }
@@ -157,7 +157,7 @@ TEST(ReduceRows, EveryInstructionSetAndTheGpuGiveThePlainLoopsBits) {
 
 TEST(ReduceRows, StreamsLargeOutputsAndReadsPagedTablesInWindows) {
   Random random(2);
-  const ReduceCase given(random, {}, 1001, 2201);
+  const ReduceCase given(random, {}, 1001, 2101);
   const Bits expected = given.Expected(Reduction::kMean);
   const Array table = Array::Copy(given.bytes, given.row_bytes);
   for (const int lanes : {8, 16}) {

@@ -14,44 +14,52 @@ constexpr int64_t kStreamedBytes = int64_t{8} << 20;
 /// Reads table[index] from first to last, for a kernel that waits for memory.
 class RowSource {
  public:
+  /// So many rows are prefetched at a time.
+  static constexpr int64_t kBurst = 64;
+
   RowSource(const Array& table, const Array& index)
       : data_(table.data()),
         stride_(table.row_stride()),
         row_bytes_(table.shape().row_bytes()),
         ids_(index),
         // The hardware prefetcher takes over within a long row.
-        prefetched_(std::min(row_bytes_, 16 * kCacheLine)),
-        ahead_(kLinesAhead / (prefetched_ / kCacheLine + 1) + 1) {}
+        last_byte_(std::min(row_bytes_, 16 * kCacheLine) - 1) {
+    const int64_t bits =
+        reinterpret_cast<intptr_t>(data_) | stride_ | kCacheLine;
+    const int64_t latest_start = kCacheLine - (bits & -bits);
+    before_last_line_ = (latest_start + last_byte_) & -kCacheLine;
+  }
 
   int64_t size() const { return ids_.size(); }
   int64_t row_bytes() const { return row_bytes_; }
+  const std::byte* Row(int64_t i) const { return data_ + ids_[i] * stride_; }
 
-  /// Returns table[index[i]], and prefetches a later row.
+  /// Returns Row(i), and prefetches later rows.
   [[gnu::always_inline]] const std::byte* Fetch(int64_t i) const {
-    if (i % kRowsWarmed == 0) WarmPages(i + 2 * kRowsWarmed);
-    const std::byte* later = Row(std::min(i + ahead_, size() - 1));
-    for (int64_t at = 0; at < prefetched_; at += kCacheLine) {
-      __builtin_prefetch(later + at);
-    }
-    __builtin_prefetch(later + prefetched_ - 1);
+    if (i % kBurst == 0) PrefetchAfter(i);
     return Row(i);
   }
 
- private:
-  static constexpr int64_t kLinesAhead = 64;
-  static constexpr int64_t kRowsWarmed = 16;
-
-  // Misses of the TLB overlap only in a loop as short as this one.
-  [[gnu::always_inline]] void WarmPages(int64_t begin) const {
-    const int64_t end = std::min(begin + kRowsWarmed, size());
-    for (int64_t i = begin; i < end; ++i) __builtin_prefetch(Row(i));
+  /// Prefetches the burst after the one that starts at `first`. Misses overlap
+  /// only in a loop as short as this one, and the second-level cache can wait
+  /// for many more lines at once than the first.
+  [[gnu::always_inline]] void PrefetchAfter(int64_t first) const {
+    constexpr int kSecondLevel = 2;
+    const int64_t end = std::min(first + 2 * kBurst, size());
+    for (int64_t i = first == 0 ? 0 : first + kBurst; i < end; ++i) {
+      const std::byte* row = Row(i);
+      for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
+        __builtin_prefetch(row + at, 0, kSecondLevel);
+      }
+      __builtin_prefetch(row + last_byte_, 0, kSecondLevel);
+    }
   }
-  const std::byte* Row(int64_t i) const { return data_ + ids_[i] * stride_; }
 
+ private:
   const std::byte* data_;
   int64_t stride_, row_bytes_;
   Ids ids_;
-  int64_t prefetched_, ahead_;
+  int64_t last_byte_, before_last_line_;
 };
 
 }  // namespace graph::detail
