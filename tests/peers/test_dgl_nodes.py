@@ -228,3 +228,17 @@ def test_repeated_seeds_each_get_their_edges():
 def test_dgls_own_samplers_are_refused():
     with pytest.raises(TypeError, match=r"give a sampler of graphloader\.dgl"):
         ours.DataLoader(plain(), SEEDS, theirs.NeighborSampler([2]))
+
+
+@pytest.mark.parametrize("make, seeds", [(plain, SEEDS), (typed, TYPED_SEEDS)])
+def test_blocks_come_in_the_form_that_message_passing_reads(make, seeds):
+    for _, _, blocks in ours.DataLoader(make(), seeds, full()(ours), batch_size=5):
+        for block in blocks:
+            assert block.formats()["created"] == ["csc"]
+            for etype in block.canonical_etypes:
+                one = block[etype]
+                ids, weights = one.srcdata[dgl.NID].double(), one.edata[dgl.EID].double()
+                got = dgl.ops.u_mul_e_sum(one, ids, weights)
+                assert one.formats()["created"] == ["csc"]
+                src, dst = (end.long() for end in one.edges())
+                assert torch.equal(got, torch.zeros_like(got).index_add(0, dst, ids[src] * weights))

@@ -90,7 +90,11 @@ class BlockMaker:
             dst = [rows_of(outputs[n], own, self._labels[n] if last else ()) for n, own in nodes]
             per_type = self.ids(hop.e_id), self.edge_tables, self._on_edges
             edata = list(map(rows_of, *per_type, listed(hop.edata, typed)))
-            edges: Any = [index.unbind() for index in self.ids(hop.edge_index)]
+            edges: Any
+            if self.source.takes_csc:
+                edges = list(zip(self.ids(hop.indptr), self.ids(hop.indices), strict=True))
+            else:
+                edges = [index.unbind() for index in self.ids(hop.edge_index)]
             blocks.append(self.source.block(edges, src, dst, edata))
             blocks[-1].is_padding = is_padding
             inputs = outputs

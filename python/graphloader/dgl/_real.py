@@ -77,7 +77,21 @@ def _topology(graph: Any) -> Graph:
     return Graph._from_native(ours._schema, ours._native)
 
 
+def _from_coo(sides: int, num_src: int, num_dst: int, src: Any, dst: Any) -> Any:
+    return heterograph_index.create_unitgraph_from_coo(sides, num_src, num_dst, src, dst, _FORMATS)
+
+
+def _from_csc(sides: int, num_src: int, num_dst: int, indptr: Any, indices: Any) -> Any:
+    """The form that DGL's message passing reads. Some of its kernels need the edges' ids."""
+    ids = torch.arange(len(indices), dtype=indices.dtype, device=indices.device)
+    return heterograph_index.create_unitgraph_from_csr(
+        sides, num_src, num_dst, indptr, indices, ids, _FORMATS, transpose=True
+    )
+
+
 class RealSource(Source):
+    takes_csc = True
+
     def __init__(self, graph: Any) -> None:
         if not isinstance(graph, DGLGraph) or graph.is_block:
             raise TypeError(f"graph is a {type(graph).__name__}; give a DGLGraph")
@@ -105,10 +119,9 @@ class RealSource(Source):
         is_block = dst is not None
         sizes = [rows.ids.shape[0] for rows in (*src, *(dst or ()))]
         offset = len(src) * is_block
+        make = _from_csc if is_block else _from_coo
         relations = [
-            heterograph_index.create_unitgraph_from_coo(
-                1 + (u != v + offset), sizes[u], sizes[v + offset], *pair, _FORMATS
-            )
+            make(1 + (u != v + offset), sizes[u], sizes[v + offset], *pair)
             for pair, (u, v) in zip(edges, self.types.ends, strict=True)
         ]
         if not self.typed:

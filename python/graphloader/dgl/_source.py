@@ -71,6 +71,8 @@ class Source:
 
     idtype = torch.int64
     device = torch.device("cpu")
+    #: Whether `block` takes offsets and sources, in place of sources and destinations.
+    takes_csc = False
 
     def __init__(self, graph: Graph, types: Types) -> None:
         self.graph, self.types, self.take = graph, types, Gatherer()
