@@ -357,6 +357,19 @@ class Loader:
     def placements(self) -> Placements: ...
     def stats(self) -> LoaderStats: ...
 
+# reduce.cc
+
+def reduce_rows(
+    context: Context,
+    table: Array,
+    version: int,
+    encoding: Encoding | None,
+    indptr: Array,
+    indices: Array,
+    reduction: Reduction,
+    /,
+) -> Array: ...
+
 # shards.cc
 
 @dataclass(kw_only=True)

@@ -21,7 +21,7 @@ def same(data, fanouts=(-1, -1), **options):
     assert_same_epoch("NeighborLoader", data, fanouts, **{"batch_size": 7} | options)
 
 
-@pytest.mark.parametrize("name", ours.__all__)
+@pytest.mark.parametrize("name", [name for name in ours.__all__ if name[0].isupper()])
 def test_arguments_are_pygs_in_its_order(name):
     def positional(module):
         parameters = inspect.signature(getattr(module, name).__init__).parameters.values()

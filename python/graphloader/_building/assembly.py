@@ -87,6 +87,7 @@ def to_batch(
     if config.aggregate:
         tables = by_edge(_aggregated(raw, features, len(edges)))
         batch.aggregated = turned(tables) if batch._outward and schema.edges.typed else tables
+        batch._reductions = config.aggregate
     if config.pad:
         batch.node_mask = by_node([_mask(some.mask) for some in nodes])
         batch.edge_mask = by_edge([_mask(some.mask) for some in edges])

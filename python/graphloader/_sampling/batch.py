@@ -68,6 +68,8 @@ class Batch(Tensors):
     is_padding: bool = False
     #: Whether out-edges were followed, and whether the user has assigned `edge_index`.
     _outward = _rewired = False
+    #: The loader's `aggregate`, as pairs.
+    _reductions: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def edge_index(self) -> TensorByType:

@@ -143,14 +143,14 @@ def check_hops(edge_index: Any, hops: Hops, *, order: bool) -> None:
             return False
         if not order or not index.size(1):
             return True
-        counts, sources, ends = (
-            torch.tensor(values, device=index.device)
-            for values in (edges, list(accumulate(src))[1:], list(accumulate(dst, initial=0)))
-        )
-        hop = torch.repeat_interleave(counts, output_size=index.size(1))
-        fits = (index[0] >= 0) & (index[0] < sources[hop])
-        fits &= (index[1] >= ends[hop]) & (index[1] < ends[hop + 1])
-        return bool(fits.all() & (index[1].diff() >= 0).all())
+        sources, ends = list(accumulate(src))[1:], list(accumulate(dst, initial=0))
+        fits = [index[1].diff(prepend=index[1, :1]).min() >= 0]
+        for hop, part in enumerate(index.split(edges, 1)):
+            if part.size(1):
+                low, high = part[0].aminmax()
+                fits += [low >= 0, high < sources[hop]]
+                fits += [part[1, 0] >= ends[hop], part[1, -1] < ends[hop + 1]]
+        return bool(torch.stack(fits).all())
 
     ends = (_at_end(hops.nodes, end, edge_index) for end in (0, 2))
     sound = each(check, edge_index, hops.edges, *ends)

@@ -1,5 +1,11 @@
-"""PyG's loaders, with its arguments and its batches. They need `torch_geometric` when made."""
+"""PyG's loaders, with its arguments and its batches, and faster ways to run its models.
 
+They need `torch_geometric` when they are made or called.
+"""
+
+from ._forward import forward_seeds
+from ._infer import infer
+from ._layers import layers
 from ._links import LinkNeighborLoader
 from ._nodes import NeighborLoader
 from ._subgraphs import (
@@ -18,4 +24,7 @@ __all__ = [
     "LinkNeighborLoader",
     "NeighborLoader",
     "ShaDowKHopSampler",
+    "forward_seeds",
+    "infer",
+    "layers",
 ]

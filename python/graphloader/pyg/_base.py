@@ -23,6 +23,8 @@ class Loader(DropIn, TorchLoader[Any]):
 
     data: Any
     transform: Callable[[Any], Any] | None = None
+    aggregate: dict[str, str] | None = None
+    pad: bool = False
     #: An edge type that the graph needs, and the attributes that the sampler reads.
     _link_type: Any = None
     _time_key: str | None = None
@@ -105,6 +107,8 @@ class Loader(DropIn, TorchLoader[Any]):
                 node_features=node_features,
                 edge_features=edge_features,
                 prefetch=self._prefetch,
+                aggregate=self.aggregate,
+                pad=self.pad,
                 **self._batching(),
             )
             self._native = settings, native

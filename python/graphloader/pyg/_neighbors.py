@@ -11,6 +11,7 @@ from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
 from ._base import Loader
 from ._edges import with_reverses
+from ._layers import mark_as_sampled
 from ._view import Store, View, of_type
 
 _SUBGRAPHS = {"directional": "directional", "bidirectional": "directional", "induced": "induced"}
@@ -134,6 +135,7 @@ class NeighborhoodLoader(Loader):
                 store["e_id"] = e_id
             if by_hop:
                 store["num_sampled_edges"] = of_type(batch.num_sampled_edges, name)
+                mark_as_sampled(of_type(batch.edge_index, name))
         self._describe(out, stores, batch)
         return out
 

@@ -1,16 +1,20 @@
 """PyG's NeighborLoader."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from .._base.inputs import as_numbers, check_switches
+from .._building.features import copy_aggregate
 from .._loader.dropin import selected_ids
 from .._sampling.batch import Batch
 from .._sampling.seeds import Nodes
+from ._edges import EDGE_KEYS
+from ._layers import INNER_EDGES
 from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
-from ._view import Store, View, by_type, of_type, put
+from ._view import Store, View, by_type, of_type, put, version_of
 
 
 class NeighborLoader(NeighborhoodLoader):
@@ -18,6 +22,8 @@ class NeighborLoader(NeighborhoodLoader):
 
     `device` is where batches are sampled and delivered; by default, where the edges of `data` are.
     `timeless` names the types that rightly lack `time_attr`; any others give a warning.
+    With `aggregate`, such as {"x": "mean"}, a batch has `aggregated` in place of its last hop, and
+    no `edge_index`: it is for `forward_seeds` and `layers`. `pad` makes shapes repeat.
     The manual's "Coming from PyG" lists the differences.
     """
 
@@ -43,6 +49,8 @@ class NeighborLoader(NeighborhoodLoader):
         input_id: Any = None,
         device: Any = None,
         timeless: Any = (),
+        aggregate: dict[str, str] | None = None,
+        pad: bool = False,
         **kwargs: Any,
     ) -> None:
         check_switches(
@@ -51,6 +59,7 @@ class NeighborLoader(NeighborhoodLoader):
             is_sorted=is_sorted,
             filter_per_worker=filter_per_worker,
             directed=directed,
+            pad=pad,
         )
         self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
         self.subgraph_type, self.directed, self.transform = subgraph_type, directed, transform
@@ -58,6 +67,11 @@ class NeighborLoader(NeighborhoodLoader):
         self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
         self.weight_attr, self.timeless = weight_attr, timeless
         self._settle(neighbor_sampler, transform_sampler_output)
+        self.aggregate, self.pad = dict(copy_aggregate(aggregate)) or None, pad
+        if (aggregate or pad) and self._kind != "directional":
+            raise ValueError(
+                f"subgraph_type is {self._kind!r}; aggregate and pad need 'directional'"
+            )
         if input_time is not None and time_attr is None:
             raise ValueError("input_time is given without time_attr; name the times of data")
         view = self._open(data, device)
@@ -83,6 +97,44 @@ class NeighborLoader(NeighborhoodLoader):
     def _seeds(self, positions: torch.Tensor | None = None) -> Nodes:
         ids, times = (by_type(self._type, rows_at(v, positions)) for v in (self._ids, self._times))
         return Nodes(ids, time=times)
+
+    def _convert(self, view: View, batch: Batch) -> Any:
+        out = super()._convert(view, batch)
+        if self.pad:
+            for name in view.nodes:
+                of_type(out, name).node_mask = of_type(batch.node_mask, name)
+            for name in view.edges:
+                of_type(out, name).edge_mask = of_type(batch.edge_mask, name)
+        if self.aggregate:
+            out.aggregate = dict(self.aggregate)
+            for name in view.edges:
+                store = of_type(out, name)
+                for key in EDGE_KEYS:
+                    store.pop(key, None)
+                store[INNER_EDGES] = of_type(batch.edge_index, name)
+                store.aggregated = of_type(batch.aggregated, name)
+        return out
+
+    def _deliver(self, view: View, batch: Batch) -> Any:
+        if not (self.aggregate and self.transform):
+            return super()._deliver(view, batch)
+        before = [
+            (name, key, rows, version_of(rows))
+            for name in view.nodes
+            for key, rows in of_type(batch.ndata, name).items()
+            if key in self.aggregate
+        ]
+        out = super()._deliver(view, batch)
+        for name, key, rows, version in before if isinstance(out, type(view.data)) else ():
+            after = getattr(of_type(out, name), key, rows)
+            replaced = after is not rows and getattr(after, "device", None) == rows.device
+            if version_of(rows) != version or (replaced and not torch.equal(after, rows)):
+                warnings.warn(
+                    f"transform changes {key!r}, but aggregated[{key!r}] is made of the rows of "
+                    "data; apply it to data instead",
+                    stacklevel=2,
+                )
+        return out
 
     def _describe(self, out: Any, stores: dict[Any, Store], batch: Batch) -> None:
         name, store = self._type, stores[self._type]

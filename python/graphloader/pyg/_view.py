@@ -49,7 +49,7 @@ def put(store: Store, **attributes: Any) -> None:
             store[key] = value
 
 
-def _version(value: Any) -> int | None:
+def version_of(value: Any) -> int | None:
     return value._version if isinstance(value, torch.Tensor) and not value.is_inference() else None
 
 
@@ -117,7 +117,7 @@ class View:
         counts = {name: store.num_nodes for name, store in self._node_stores.items()}
         # Holding the edges keeps their `id` from being used again.
         held = self._held = [store.get(edge_key(store)) for store in self._edge_stores.values()]
-        self._stamp: Any = counts, list(self._edge_stores), [(id(v), _version(v)) for v in held]
+        self._stamp: Any = counts, list(self._edge_stores), [(id(v), version_of(v)) for v in held]
         same = earlier is not None and earlier._stamp == self._stamp
         self.graph: Graph = earlier.graph if earlier and same else self._build(counts, link_type)
         self.nodes = self._parts(self._node_stores, self.graph.num_nodes)
