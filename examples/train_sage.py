@@ -20,12 +20,9 @@ class SageLayer(nn.Module):
         self.own = nn.Linear(inputs, outputs)
         self.neighbors = nn.Linear(inputs, outputs, bias=False)
 
-    def forward(self, x: torch.Tensor, block: gl.Block) -> torch.Tensor:
-        src, dst = block.edge_index
-        messages = self.neighbors(x).index_select(0, src)
-        total = messages.new_zeros(block.num_dst, messages.size(1)).index_add_(0, dst, messages)
-        degree = x.new_zeros(block.num_dst).index_add_(0, dst, x.new_ones(len(dst)))
-        return self.own(x[: block.num_dst]) + total / degree.clamp(min=1).unsqueeze(1)
+    def forward(self, x: torch.Tensor, layer: gl.Block) -> torch.Tensor:
+        mean = nn.functional.embedding_bag(layer.indices, x, layer.indptr[:-1], mode="mean")
+        return self.own(x[: layer.num_dst]) + self.neighbors(mean)
 
 
 class Sage(nn.Module):
@@ -36,8 +33,8 @@ class Sage(nn.Module):
 
     def forward(self, batch: gl.Batch) -> torch.Tensor:
         x = batch.ndata["x"].float()
-        for depth, (layer, block) in enumerate(zip(self.layers, batch.blocks, strict=True)):
-            x = layer(self.between(x) if depth else x, block)
+        for depth, (conv, layer) in enumerate(zip(self.layers, batch.layers, strict=True)):
+            x = conv(self.between(x) if depth else x, layer)
         return x
 
 
@@ -77,7 +74,7 @@ def main() -> None:
     print(graph)
 
     splits = node_data.splits(graph)
-    sampler = gl.NeighborSampler([15, 10], blocks=True)
+    sampler = gl.NeighborSampler([15, 10])
     train, validation, test = (
         gl.DataLoader(
             graph,
