@@ -1,6 +1,6 @@
-"""Draws the README's chart from the rounds that compare.py wrote.
+"""Draws the README's chart from the times that training.py and compare.py wrote.
 
-python benchmarks/chart.py build/speed.json docs/speed.svg
+python benchmarks/chart.py build/training.json build/speed.json docs/speed.svg
 """
 
 import argparse
@@ -8,7 +8,9 @@ import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from compare import RIVALS, Runs, summary
+from compare import RIVALS, summary
+
+Rows = dict[str, tuple[str, float]]
 
 # Each loader's label and height. The gap parts the two ways of expanding nodes.
 ROWS = {
@@ -18,6 +20,15 @@ ROWS = {
     "dgl": ("DGL", 3.5),
     "graphbolt": ("GraphBolt", 4.5),
 }
+EPOCH_ROWS = {
+    "graphloader-fused": ("graphloader, last hop fused", 0),
+    "graphloader": ("graphloader", 1),
+    "pyg-seeds": ("PyG, feeding forward_seeds", 2),
+    "pyg": ("PyG, with trim_to_layer", 3),
+    "graphloader-dgl": ("graphloader, DGL's model", 4.5),
+    "dgl": ("DGL", 5.5),
+}
+EPOCH_RIVALS = {"pyg": "graphloader", "pyg-seeds": "graphloader", "dgl": "graphloader-dgl"}
 # There is no background, so these must show on white and on black.
 INK, OURS, THEIRS = "#767f8a", "#2f81f7", "#9aa3ad"
 STYLE = {
@@ -28,32 +39,40 @@ STYLE = {
 }
 
 
-def draw(axes: plt.Axes, title: str, runs: dict[str, Runs]) -> None:
-    times = {loader: summary(rounds)[0] for loader, rounds in runs.items()}
-    for loader, (_, height) in ROWS.items():
-        time, is_peer = times[loader], loader in RIVALS
+def draw(
+    axes: plt.Axes, title: str, rows: Rows, times: dict[str, float], rivals: dict[str, str]
+) -> None:
+    """A bar for each row. A peer's label has its ratio to the row that `rivals` names."""
+    for name, (_, height) in rows.items():
+        time, is_peer = times[name], name in rivals
         bar = axes.barh(height, time, color=THEIRS if is_peer else OURS)
-        label = f"{time:.0f}  ({time / times[RIVALS[loader]]:.1f}x)" if is_peer else f"{time:.1f}"
+        label = f"{time:.0f}  ({time / times[rivals[name]]:.1f}x)" if is_peer else f"{time:.1f}"
         axes.bar_label(bar, [label], padding=4, color=INK if is_peer else OURS, weight="bold")
-    axes.set_title(f"{title.capitalize()}, ms a batch", loc="left", weight="bold", size=11)
+    axes.set_title(title, loc="left", weight="bold", size=11)
     axes.set(xticks=[], xlim=(0, 1.45 * max(times.values())), frame_on=False)
     axes.tick_params(length=0, pad=8)
+    labels, heights = zip(*rows.values(), strict=True)
+    axes.set_yticks(heights, labels)
+    axes.invert_yaxis()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="written by compare.py --json")
+    parser.add_argument("training", type=Path, help="written by training.py --json")
+    parser.add_argument("loaders", type=Path, help="written by compare.py --json")
     parser.add_argument("picture", type=Path)
     args = parser.parse_args()
-    results = json.loads(args.results.read_text())
+    epoch = json.loads(args.training.read_text())["epoch"]
+    results = json.loads(args.loaders.read_text())
 
     plt.rcParams.update(STYLE)
-    figure, panels = plt.subplots(1, len(results), sharey=True, figsize=(9, 2.7), layout="tight")
-    for axes, (title, runs) in zip(panels, results.items(), strict=True):
-        draw(axes, title, runs)
-    labels, heights = zip(*ROWS.values(), strict=True)
-    panels[0].set_yticks(heights, labels)
-    panels[0].invert_yaxis()
+    layout = [["epoch"] * len(results), list(results)]
+    figure, panels = plt.subplot_mosaic(layout, figsize=(9, 5.4), layout="tight")
+    draw(panels["epoch"], "An epoch of GraphSAGE, seconds", EPOCH_ROWS, epoch, EPOCH_RIVALS)
+    for column, (title, runs) in enumerate(results.items()):
+        times = {loader: summary(rounds)[0] for loader, rounds in runs.items()}
+        draw(panels[title], f"{title.capitalize()}, ms a batch", ROWS, times, RIVALS)
+        panels[title].tick_params(labelleft=not column)
     figure.savefig(args.picture, transparent=True, metadata={"Date": None})
 
 

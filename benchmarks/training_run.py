@@ -1,136 +1,161 @@
-"""Trains GraphSAGE and runs it over a whole graph, from one feed; prints one JSON line.
-
-    python training_run.py FEED FOLDER OUTPUTS.npy --hidden N --inference-batch N [--batches N]
-
-training.py runs this with the interpreter that holds the feed, and says what is measured.
-"""
+"""Does the tasks that training.py asks for, a line of JSON at a time, in a peer's interpreter."""
 
 import argparse
 import json
+import math
+import statistics
+import sys
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from itertools import islice, pairwise
+from collections import Counter
+from contextlib import redirect_stdout
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import graphloader as gl
 import numpy as np
 import torch
-from peers import FANOUT
-from torch import nn
-from training_feeds import FEEDS, Batches, Hop, Workload
+from peers import BATCH_SIZE, FANOUT
+from torch.nn import functional
+from training_feeds import INFERENCE_BATCH, Neighborhood, Workload
 
-# A task that is shorter is repeated for this long, and its median run is reported.
-MIN_SECONDS = 4
-
-
-class SageLayer(nn.Module):
-    def __init__(self, inputs: int, outputs: int, last: bool) -> None:
-        super().__init__()
-        self.own, self.neighbors = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, False)
-        self.activation = nn.Identity() if last else nn.ReLU(inplace=True)
-
-    def forward(self, x: torch.Tensor, hop: Hop) -> torch.Tensor:
-        degree = torch.bincount(hop.dst, minlength=hop.num_dst)
-        # Sums each node's neighbours without a row for each edge, which would hide the loaders.
-        total = nn.functional.embedding_bag(hop.src, x, degree.cumsum(0) - degree, mode="sum")
-        mean_term = self.neighbors(total) / degree.clamp(min=1)[:, None]
-        return self.activation(self.own(x[: hop.num_dst]) + mean_term)
+WARM_UP = 2
 
 
-def sage(inputs: int, hidden: int, classes: int) -> nn.ModuleList:
-    """The same weights at each call."""
-    torch.manual_seed(0)
-    widths = [inputs, *[hidden] * (len(FANOUT) - 1), classes]
-    return nn.ModuleList(
-        SageLayer(*pair, last=depth == len(FANOUT))
-        for depth, pair in enumerate(pairwise(widths), 1)
-    )
+def sage_layer(x: torch.Tensor, part: Neighborhood, weights: Any) -> torch.Tensor:
+    """Faster than either peer's own layer: it makes no row for an edge, and maps no source."""
+    neighbors, own, bias = weights
+    degree = torch.bincount(part.dst, minlength=part.num_dst)
+    total = functional.embedding_bag(part.src, x, degree.cumsum(0) - degree, mode="sum")
+    mean_term = functional.linear(total, neighbors) / degree.clamp(min=1)[:, None]
+    return functional.linear(x[: part.num_dst], own, bias) + mean_term
 
 
-@dataclass
-class Run:
-    """The time and the work of one task."""
+class Tasks:
+    def __init__(self, work: Workload) -> None:
+        self._work = work
+        self._epochs: dict[str, Any] = {}
 
-    seconds: float = 0
-    loader_seconds: float = 0
-    seeds: int = 0
-    nodes: int = 0
-    edges: int = 0
-    loss: float = 0
+    def start(self, name: str) -> None:
+        """Warms a feed up, without a step, and starts its epoch."""
+        feed = self._work.feed(name)
+        for batch in islice(feed.loader, WARM_UP):
+            feed.forward(batch)[0].sum().backward()
+        optimizer = torch.optim.Adam(feed.model.parameters(), lr=0.01)
+        self._epochs[name] = feed, iter(feed.loader), optimizer
 
-    def watch(self, batches: Batches, limit: int | None) -> Batches:
-        start = time.perf_counter()
-        for nodes, x, hops in islice(batches, limit):
-            self.loader_seconds += time.perf_counter() - start
-            self.seeds += hops[-1].num_dst
-            self.nodes += len(x)
-            self.edges += sum(len(hop.src) for hop in hops)
-            yield nodes, x, hops
+    def train(self, name: str, count: int) -> dict[str, float]:
+        """Sums over the next batches of a feed's epoch."""
+        feed, batches, optimizer = self._epochs[name]
+        total: Any = Counter()
+        for _ in range(count):
             start = time.perf_counter()
-        self.loader_seconds += time.perf_counter() - start
+            batch = next(batches)
+            total["loader_seconds"] += time.perf_counter() - start
+            out, labels, nodes = feed.forward(batch)
+            loss = functional.cross_entropy(out, labels)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            total.update(seeds=len(out), nodes=nodes, loss=loss.item())
+            del batch
+            total["seconds"] += time.perf_counter() - start
+        return total
+
+    def infer(self, path: str) -> float:
+        """Seconds. Saves the outputs, and those of the first layer for the first nodes."""
+        from graphloader.pyg import infer
+
+        self._epochs.clear()
+        model, graph, first = self._work.pyg_model(), self._work.graph, []
+
+        def keep(module: Any, inputs: Any, rows: torch.Tensor) -> None:
+            first.append(rows.clone())
+            hook.remove()
+
+        hook = model.norms[0].register_forward_hook(keep)
+        start = time.perf_counter()
+        last = infer(model, graph, progress=False)
+        seconds = time.perf_counter() - start
+        np.savez(path, first=first[0].relu(), last=last)
+        return seconds
+
+    @torch.no_grad()
+    def peer_infer(self, peer: str, share: float, path: str) -> float:
+        """Seconds for all nodes, from those for a share of them. Saves as `infer` does."""
+        self._epochs.clear()
+        work, passes = self._work, self._work.neighborhoods(peer)
+        table, seconds, saved = work.x, 0.0, {}
+        count = math.ceil(share * len(table) / INFERENCE_BATCH)
+        for depth, weights in enumerate(work.weights(), 1):
+            # Filled, since pages that were never written would all be one page in the cache.
+            outputs, done = torch.ones(len(table), len(weights[0])), 0
+            start = time.perf_counter()
+            for part in islice(passes(), count):
+                rows = sage_layer(table.index_select(0, part.nodes), part, weights)
+                outputs[done : done + len(rows)] = rows if depth == len(FANOUT) else rows.relu_()
+                done += len(rows)
+            seconds += (time.perf_counter() - start) * len(table) / done
+            saved.setdefault("first", outputs[:INFERENCE_BATCH].clone())
+            table = outputs
+        np.savez(path, last=table[:done], **saved)
+        return seconds
+
+    def _loader(self, **options: Any) -> gl.DataLoader:
+        work, sampler = self._work, gl.NeighborSampler(FANOUT)
+        settings = {"batch_size": BATCH_SIZE, "shuffle": True, "seed": 0}
+        return gl.DataLoader(work.graph, work.train, sampler, **settings, **options)
+
+    def batch_costs(self) -> list[dict[str, float]]:
+        """Medians for a batch with features and a fused one, of the same seeds in turns."""
+        loaders = self._loader(), self._loader(aggregate={"x": "mean"})
+        costs: Any = [], []
+        for batches in islice(zip(*map(timed_batches, loaders), strict=True), 30):
+            for own, cost in zip(costs, batches, strict=True):
+                own.append(cost)
+        medians = (map(statistics.median, zip(*own, strict=True)) for own in costs)
+        return [{"ms": 1000 * seconds, "bytes": size} for seconds, size in medians]
+
+    def padding(self) -> dict[str, float]:
+        plain, padded = (
+            [
+                (*batch.num_sampled_nodes, *batch.num_sampled_edges)
+                for batch in self._loader(node_features=[], pad=pad)
+            ]
+            for pad in (False, True)
+        )
+        more = {
+            name: np.array(padded)[:, part].sum() / np.array(plain)[:, part].sum() - 1
+            for name, part in (("nodes", np.s_[: -len(FANOUT)]), ("edges", np.s_[-len(FANOUT) :]))
+        }
+        return {"shapes": len(set(padded)), "batches": len(padded), **more}
 
 
-def train(model: nn.ModuleList, feed: Any, y: torch.Tensor, run: Run, limit: int | None) -> None:
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
-    for nodes, x, hops in run.watch(feed.train(), limit):
-        for layer, hop in zip(model, hops, strict=True):
-            x = layer(x, hop)
-        loss = nn.functional.cross_entropy(x, y[nodes[: len(x)]])
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        run.loss += loss.item() * len(x)
-    run.loss /= run.seeds
-
-
-@torch.no_grad()
-def infer(model: nn.ModuleList, feed: Any, run: Run, limit: int | None) -> torch.Tensor:
-    table = feed.x
-    for layer in model:
-        outputs, done = torch.zeros(len(table), layer.own.out_features), 0
-        for _, x, (hop,) in run.watch(feed.infer(table), limit):
-            outputs[done : done + hop.num_dst] = layer(x, hop)
-            done += hop.num_dst
-        table = outputs
-    return table[:done]
-
-
-def median_run(task: Callable[[Run], Any]) -> tuple[dict[str, float], Any]:
-    runs: list[Run] = []
-    while sum(run.seconds for run in runs) < MIN_SECONDS:
-        run, start = Run(), time.perf_counter()
-        result = task(run)
-        run.seconds = time.perf_counter() - start
-        runs.append(run)
-    return asdict(sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]), result
+def timed_batches(loader: gl.DataLoader) -> Any:
+    batches = iter(loader)
+    for _ in range(len(loader)):
+        start = time.perf_counter()
+        batch = next(batches)
+        seconds = time.perf_counter() - start
+        tables = *batch.ndata.values(), *(batch.aggregated or {}).values()
+        size = sum(part.nbytes for part in (batch.n_id, batch.edge_index, batch.e_id, *tables))
+        del batch, tables
+        yield seconds, size
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("feed", choices=FEEDS)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("outputs", type=Path)
-    parser.add_argument("--hidden", type=int, required=True)
-    parser.add_argument("--inference-batch", type=int, required=True)
-    parser.add_argument("--batches", type=int)
+    parser.add_argument("hidden", type=int)
     args = parser.parse_args()
     torch.set_num_threads(1)
-
-    arrays = {path.stem: path for path in args.folder.glob("*.npy")}
-    work = Workload(*(torch.from_numpy(np.load(arrays[name])) for name in Workload._fields))
-    # The synthetic graph has no labels. Any 47 classes cost what those of ogbn-products do.
-    y = torch.from_numpy(np.load(arrays["y"])) if "y" in arrays else torch.arange(len(work.x)) % 47
-    feed = FEEDS[args.feed](work, args.inference_batch)
-    del work
-    shape = feed.x.size(1), args.hidden, int(y.max()) + 1
-
-    assert all((hop.dst.diff() >= 0).all() for hop in next(feed.train())[2]), "unsorted edges"
-    train(sage(*shape), feed, y, Run(), limit=2)  # Warms up.
-    epoch, _ = median_run(lambda run: train(sage(*shape), feed, y, run, args.batches))
-    inference, outputs = median_run(lambda run: infer(sage(*shape), feed, run, args.batches))
-    np.save(args.outputs, outputs.numpy())
-    print(json.dumps({"epoch": epoch, "inference": inference}))
+    torch.manual_seed(0)
+    tasks = Tasks(Workload(args.folder, args.hidden))
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        with redirect_stdout(sys.stderr):
+            answer = getattr(tasks, name)(*arguments)
+        print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":
