@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import pairwise
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .. import _core
-from .._base.native import context, to_tensor
+from .._base.native import VECTOR, context, to_tensor
 from .._graph.graph import Graph
 from .._graph.reducing import REDUCIBLE, reduce_rows
 from .._graph.tables import BorrowedTable, OwnedTable, Table
@@ -49,6 +50,7 @@ class Sweep:
         self.num_nodes, self.like = graph.num_nodes, like
         self._home, self._folder, self._progress = home, folder, progress
         self._work = context(home)
+        self._spares: list[torch.Tensor] = []
 
     def runs(self) -> Iterator[Run]:
         """At least one, so that a graph without nodes gives a table of the right width."""
@@ -119,13 +121,21 @@ class Sweep:
             return OwnedTable(_core.map_stored(file.fileno(), *shape, hot), *_kind(rows))
 
     def _in_memory(self, rows: torch.Tensor, row_bytes: int) -> Table | None:
-        if self._home.type != "cpu":
+        if self._home.type != "cpu" or not self.num_nodes:
             return BorrowedTable(rows.new_empty(self.num_nodes, rows.size(1), device=self._home))
-        if self.num_nodes * row_bytes > _core.available_host_bytes() * _SHARE_OF_MEMORY:
-            return None
-        # The core's memory is on huge pages, which scattered reads need.
-        array = _core.Array.empty(_core.DType.uint8, self.num_nodes, row_bytes)
-        return BorrowedTable(OwnedTable(array, *_kind(rows)).peek())
+        size = self.num_nodes * row_bytes
+        # Fresh pages are slow to touch, so a table that is done with serves again.
+        memory = next((spare for spare in self._spares if size <= len(spare) <= 2 * size), None)
+        self._spares.clear()
+        if memory is None:
+            if size > _core.available_host_bytes() * _SHARE_OF_MEMORY:
+                return None
+            # The core's memory is on huge pages, which scattered reads need.
+            array = _core.Array.empty(_core.DType.uint8, size, VECTOR)
+            memory = OwnedTable(array, torch.uint8, ()).peek()
+        table = BorrowedTable(memory[:size].view(rows.dtype).view(self.num_nodes, rows.size(1)))
+        weakref.finalize(table, self._spares.append, memory)
+        return table
 
 
 def _kind(rows: torch.Tensor) -> tuple[torch.dtype, tuple[int, ...]]:
