@@ -23,7 +23,7 @@ WARM_UP = 2
 
 
 def sage_layer(x: torch.Tensor, part: Neighborhood, weights: Any) -> torch.Tensor:
-    """Faster than either peer's own layer: it makes no row for an edge, and maps no source."""
+    """Favours the peers: it makes no row for an edge, and maps no source."""
     neighbors, own, bias = weights
     degree = torch.bincount(part.dst, minlength=part.num_dst)
     total = functional.embedding_bag(part.src, x, degree.cumsum(0) - degree, mode="sum")
