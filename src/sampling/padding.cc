@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace graph::detail {
 namespace {
@@ -41,6 +42,27 @@ bool Holds(const std::vector<std::vector<int64_t>>& sizes,
   return true;
 }
 
+// Each size gains an eighth of itself, and an eighth of the average.
+template <typename Part>
+void Raise(std::vector<std::vector<int64_t>>& sizes,
+           const std::vector<Part>& parts) {
+  int64_t total = 0;
+  int64_t count = 0;
+  for (const std::vector<int64_t>& hops : sizes) {
+    total += std::reduce(hops.begin(), hops.end());
+    count += std::ssize(hops);
+  }
+  for (size_t type = 0; type < parts.size(); ++type) {
+    for (size_t hop = 0; hop < sizes[type].size(); ++hop) {
+      int64_t& size = sizes[type][hop];
+      if (size == 0) continue;
+      size += (size + total / count) / 8;
+      const int64_t real = parts[type].per_hop[hop];
+      if (real >= size) size = int64_t{1} << BitWidth(real);
+    }
+  }
+}
+
 }  // namespace
 
 SizeLadder::SizeLadder(const Graph& graph,
@@ -57,16 +79,10 @@ SizeLadder::SizeLadder(const Graph& graph,
 
 HopSizes SizeLadder::Fit(const Subgraph& subgraph) const {
   HopSizes sizes = first_;
-  while (!Holds(sizes.nodes, subgraph.nodes) ||
-         !Holds(sizes.edges, subgraph.edges)) {
-    for (auto* side : {&sizes.nodes, &sizes.edges}) {
-      for (std::vector<int64_t>& hops : *side) {
-        for (int64_t& size : hops) {
-          size =
-              std::min(size + (size > 0 ? size / 4 + 16 : 0), int64_t{1} << 32);
-        }
-      }
-    }
+  if (!Holds(sizes.nodes, subgraph.nodes) ||
+      !Holds(sizes.edges, subgraph.edges)) {
+    Raise(sizes.nodes, subgraph.nodes);
+    Raise(sizes.edges, subgraph.edges);
   }
   return sizes;
 }

@@ -11,8 +11,10 @@ struct HopSizes {
   std::vector<std::vector<int64_t>> nodes, edges;
 };
 
-/// The sizes that a loader pads its batches to. They rise together, by a
-/// quarter at each rung, so that few sets of shapes occur.
+/// The sizes that a loader pads its batches to. Nearly all fit the first rung.
+/// The second is at most a quarter larger in all, and every count shares in it,
+/// so that few sets of shapes occur. A count that outgrows that too goes to a
+/// power of two by itself, as it must not take the others with it.
 class SizeLadder {
  public:
   /// The first rung fits `trials`, of which there is one at least, and what
