@@ -8,7 +8,6 @@ import torch
 from .. import _core
 from .._base.native import to_tensor
 from .._sampling.batch import Batch, turned
-from .._sampling.layers import Hops
 from .._sampling.seeds import BoundSeeds
 from .._sampling.tensors import Derived
 from .config import LoaderConfig
@@ -33,24 +32,20 @@ def _aggregated(raw: _core.Batch, features: Sequence[Gathered], count: int) -> l
     return by_type
 
 
-def _add_edges(
-    config: LoaderConfig, edges: list[_core.EdgeSet], batch: Batch, derived: Derived | None
-) -> None:
+def _add_edges(config: LoaderConfig, edges: list[_core.EdgeSet], batch: Batch) -> None:
     fields, by_edge = vars(batch), config.graph._schema.edges.join
-    blocks = config.sampler._gives_blocks
-    is_coo = not edges or edges[0].index
-    if is_coo:
+    if not edges or edges[0].index:
         fields["edge_index"] = by_edge([to_tensor(some.index) for some in edges])
-        if not blocks:
-            return
-    counts = batch.num_sampled_nodes, batch.num_sampled_edges
-    hops = Hops(*counts, batch.e_id, batch.edata, blocks, derived)
-    if is_coo:
-        layers = hops.of_coo(batch.edge_index)
     else:
         indptr = by_edge([list(map(to_tensor, some.indptr)) for some in edges])
-        layers = hops.of_csc(indptr, by_edge([to_tensor(some.indices) for some in edges]))
-    fields["blocks" if blocks else "layers"] = layers
+        fields["_csc"] = [indptr, by_edge([to_tensor(some.indices) for some in edges])]
+    if config.pad:
+        batch.edge_mask = by_edge([_mask(some.mask) for some in edges])
+    if config.sampler._gives_blocks:
+        hops = batch._hops()._replace(blocks=True)
+        fields["blocks"] = hops.of_csc(*batch._csc) if batch._csc else hops.of_coo(batch.edge_index)
+    elif not config.sampler._gives_layers:
+        batch._layered = False
 
 
 def to_batch(
@@ -77,7 +72,7 @@ def to_batch(
     hops = len(node_counts[0]) - 1 if nodes else 0
     if all(len(counts) == hops for counts in edge_counts):
         fields["num_sampled_edges"] = by_edge(edge_counts)
-    _add_edges(config, edges, batch, derived)
+    _add_edges(config, edges, batch)
     if config.sampler._follows_out_edges:
         batch._outward = True
     if nodes and nodes[0].roots:
@@ -90,6 +85,5 @@ def to_batch(
         batch._reductions = config.aggregate
     if config.pad:
         batch.node_mask = by_node([_mask(some.mask) for some in nodes])
-        batch.edge_mask = by_edge([_mask(some.mask) for some in edges])
     seeds.describe(raw, batch)
     return batch

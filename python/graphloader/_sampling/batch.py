@@ -41,6 +41,7 @@ class Batch(Tensors):
         src_index, dst_pos_index, dst_neg_index: Triplets, with a row of negatives for each link.
         walks: A row of global ids for each seed.
         is_padding: Whether this repeats a batch of the epoch, so that all ranks take a step.
+            It has nothing to do with `pad=True`.
     """
 
     n_id: TensorByType
@@ -68,17 +69,18 @@ class Batch(Tensors):
     is_padding: bool = False
     #: Whether out-edges were followed, and whether the user has assigned `edge_index`.
     _outward = _rewired = False
+    _layered = True
+    #: In place of `edge_index`, what `Hops.of_csc` takes.
+    _csc: list[Any] | None = None
     #: The loader's `aggregate`, as pairs.
     _reductions: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def edge_index(self) -> TensorByType:
         """Two rows of positions in `n_id`: sources and destinations."""
-        if self.blocks is None and "layers" not in vars(self):
+        if self._csc is None:
             raise AttributeError("this Batch has no edge_index")
-        if self.blocks is None:
-            return self.layers[0].edge_index
-        return each(lambda *hops: torch.cat(hops, 1), *(b.edge_index for b in self.blocks[::-1]))
+        return self._hops().edge_index_of(*self._csc)
 
     @cached_property
     def layers(self) -> list[Block] | Any:
@@ -86,21 +88,31 @@ class Batch(Tensors):
         outputs depend on. None unless the subgraph is directional. With `direction="out"` their
         edges, and their edge types, are turned round to lead to the seeds.
         """
-        if self.blocks is not None or self.num_sampled_edges is None:
+        if self.blocks is not None or self.num_sampled_edges is None or not self._layered:
             return self.blocks
-        index, edges, e_id, edata = self.edge_index, self.num_sampled_edges, self.e_id, self.edata
+        hops = self._hops()
+        if self._csc is not None:
+            return hops.of_csc(*self._csc)
+        index = self.edge_index
         if self._outward:
-            index, edges, e_id = map(turned, (each(torch.flipud, index), edges, e_id))
-            edata = turned(edata) if isinstance(edges, Mapping) else edata
-        derived = None if self._outward else getattr(self, "_derived", None)
-        hops = Hops(self.num_sampled_nodes, edges, e_id, edata, derived=derived)
+            index = each(torch.flipud, index)
+            if isinstance(index, dict):
+                index, hops = turned(index), Hops(hops.nodes, *map(turned, hops[1:5]))
         check_hops(index, hops, order=self._rewired)
         return hops.of_coo(index)
+
+    def _hops(self) -> Hops:
+        counts = self.num_sampled_nodes, self.num_sampled_edges
+        derived = None if self._outward else getattr(self, "_derived", None)
+        return Hops(
+            *counts, self.e_id, self.edata, self.edge_mask, self.blocks is not None, derived
+        )
 
     if not TYPE_CHECKING:  # A type checker would then accept any name.
 
         def __setattr__(self, name: str, value: Any) -> None:
             if name == "edge_index" and self.blocks is None:
-                vars(self).pop("layers", None)
+                for form in ("layers", "_csc"):
+                    vars(self).pop(form, None)
                 self._rewired = True
             object.__setattr__(self, name, value)

@@ -4,10 +4,10 @@ Edges come sorted by destination, hop after hop, so a layer's are a slice of the
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
@@ -17,14 +17,14 @@ from .tensors import Derived, Tensors
 
 def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
     """Calls `function` with a plain graph's values, or with those of each type in turn."""
-    if not isinstance(first, Mapping):
+    if not isinstance(first, dict):
         return function(first, *others)
     return {key: function(value, *(other[key] for other in others)) for key, value in first.items()}
 
 
 def _at_end(by_node: Any, end: int, by_edge: Any) -> Any:
     """For each edge type, the value of the node type at one of its ends."""
-    return {key: by_node[key[end]] for key in by_edge} if isinstance(by_edge, Mapping) else by_node
+    return {key: by_node[key[end]] for key in by_edge} if isinstance(by_edge, dict) else by_node
 
 
 def _edge_index(indptr: torch.Tensor, indices: torch.Tensor) -> torch.Tensor:
@@ -37,9 +37,37 @@ def _indptr(edge_index: torch.Tensor, num_dst: int) -> torch.Tensor:
     return torch.searchsorted(edge_index[1].contiguous(), rows)
 
 
+def _sources(edge_index: torch.Tensor) -> torch.Tensor:
+    return edge_index[0]
+
+
+def _require_sorted(edge_index: torch.Tensor, num_src: int, num_dst: int) -> None:
+    src, dst = edge_index
+    if ((src < 0) | (src >= num_src) | (dst < 0) | (dst >= num_dst)).any() or (
+        dst.diff() < 0
+    ).any():
+        raise ValueError(
+            f"the layer's edge_index must lead from its {num_src} sources to its {num_dst} "
+            "destinations, sorted by destination; sort it, or give the model edge_index itself"
+        )
+
+
+@cache
+def _hush_first_matrix() -> None:
+    """Torch warns once that CSR is in beta. Each use of a filter renews the user's own warnings."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        torch.zeros(1, 1, device="cpu").to_sparse_csr()
+
+
 def _matrix(indptr: torch.Tensor, indices: torch.Tensor, ones: torch.Tensor, columns: int) -> Any:
-    # Rows list their sources in the order of the picks, which torch's own check would refuse.
     size = len(indptr) - 1, columns
+    if indices.is_cuda and len(indices) > size[0] * size[1]:
+        raise ValueError(
+            f"the layer has {len(indices)} edges, with repeats, and a GPU's sparse matrix of shape "
+            f"{list(size)} cannot hold so many; give the model layer.edge_index"
+        )
+    # Rows list their sources in the order of the picks, which torch's own check would refuse.
     return torch.sparse_csr_tensor(indptr, indices, ones, size, check_invariants=False)
 
 
@@ -51,12 +79,16 @@ class Block(Tensors):
     Attributes:
         num_src, num_dst: The numbers of rows that the layer takes and gives.
         e_id, edata: The graph's ids of its edges, and their gathered tables.
+        edge_mask: With `pad=True`, whether each edge is real.
     """
 
     e_id: TensorByType
     edata: TablesByType
     num_src: CountByType
     num_dst: CountByType
+    edge_mask: TensorByType = None
+    #: Whether the user has assigned `edge_index`.
+    _rewired = False
 
     @cached_property
     def edge_index(self) -> TensorByType:
@@ -67,22 +99,40 @@ class Block(Tensors):
     @cached_property
     def indptr(self) -> TensorByType:
         """The edges into destination v come from `indices[indptr[v]:indptr[v + 1]]`."""
+        rows = _at_end(self.num_dst, 2, self.edge_index)
+        if self._rewired:
+            each(_require_sorted, self.edge_index, _at_end(self.num_src, 0, self.edge_index), rows)
+            self._note("edge_index")
         self._note("csc")
-        return each(_indptr, self.edge_index, _at_end(self.num_dst, 2, self.edge_index))
+        return each(_indptr, self.edge_index, rows)
 
     @cached_property
     def indices(self) -> TensorByType:
         """The source of each edge."""
-        return each(lambda index: index[0], self.edge_index)
+        return each(_sources, self.edge_index)
 
     @cached_property
     def adj(self) -> TensorByType:
         """The edges as a sparse CSR matrix of float32 ones, [num_dst, num_src]."""
         self._ones = each(lambda ids: torch.ones_like(ids, dtype=torch.float32), self.indices)
         columns = _at_end(self.num_src, 0, self.indices)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            return each(_matrix, self.indptr, self.indices, self._ones, columns)
+        _hush_first_matrix()
+        return each(_matrix, self.indptr, self.indices, self._ones, columns)
+
+    if not TYPE_CHECKING:  # A type checker would then accept any name.
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name in ("indptr", "indices"):
+                raise AttributeError(f"{name} follows from edge_index; assign that instead")
+            if name == "edge_index":
+                for form in ("indptr", "indices", "adj", "_ones"):
+                    vars(self).pop(form, None)
+                self._rewired = True
+            object.__setattr__(self, name, value)
+
+
+def _part(span: slice, rows: torch.Tensor) -> torch.Tensor:
+    return rows[span]
 
 
 class Hops(NamedTuple):
@@ -94,6 +144,7 @@ class Hops(NamedTuple):
     edges: Any
     e_id: Any = None
     edata: Any = None
+    edge_mask: Any = None
     #: Whether each hop has expanded every node again.
     blocks: bool = False
     derived: Derived | None = None
@@ -102,7 +153,7 @@ class Hops(NamedTuple):
         """The layers, outermost first."""
         layers = []
         for _, layer, spans in self._cut():
-            layer.edge_index = each(lambda index, span: index[:, span], edge_index, spans)
+            vars(layer)["edge_index"] = each(lambda index, span: index[:, span], edge_index, spans)
             layers.append(layer)
         return layers
 
@@ -111,27 +162,40 @@ class Hops(NamedTuple):
         layers = []
         for hop, layer, spans in self._cut():
             rows, own = _at_end(layer.num_dst, 2, indices), hop if self.blocks else 0
-            layer.indptr = each(lambda some, n, own=own: some[own][: n + 1], indptr, rows)
-            layer.indices = each(lambda sources, span: sources[span], indices, spans)
+            vars(layer)["indptr"] = each(lambda some, n, own=own: some[own][: n + 1], indptr, rows)
+            vars(layer)["indices"] = each(_part, spans, indices)
             layers.append(layer)
         return layers
+
+    def edge_index_of(self, indptr: Any, indices: Any) -> Any:
+        """All the edges of what `of_csc` takes."""
+        if self.derived:
+            self.derived.edge_index = True
+
+        def joined(offsets: list[torch.Tensor], sources: torch.Tensor, counts: list[int]) -> Any:
+            parts = sources.split(counts) if self.blocks else [sources]
+            return torch.cat(list(map(_edge_index, offsets, parts)), 1)
+
+        return each(joined, indptr, indices, self.edges)
 
     def _cut(self) -> Iterator[tuple[int, Block, Any]]:
         reached = each(lambda counts: list(accumulate(counts)), self.nodes)
         starts = each(lambda counts: list(accumulate(counts, initial=0)), self.edges)
-        some = next(iter(reached.values()), [0]) if isinstance(reached, Mapping) else reached
+        some = next(iter(reached.values()), [0]) if isinstance(reached, dict) else reached
         for hop in reversed(range(len(some) - 1)):
             yield hop, *self._layer(hop, reached, starts)
 
     def _layer(self, hop: int, reached: Any, starts: Any) -> tuple[Block, Any]:
         spans = each(lambda start: slice(start[hop] if self.blocks else 0, start[hop + 1]), starts)
         layer = Block()
-        layer._derived = self.derived
-        layer.num_src = each(lambda counts: counts[hop + 1], reached)
-        layer.num_dst = each(lambda counts: counts[hop], reached)
-        layer.e_id = None if self.e_id is None else each(lambda at, ids: ids[at], spans, self.e_id)
+        layer._derived, fields = self.derived, vars(layer)
+        fields["num_src"] = each(lambda counts: counts[hop + 1], reached)
+        fields["num_dst"] = each(lambda counts: counts[hop], reached)
+        fields["e_id"] = None if self.e_id is None else each(_part, spans, self.e_id)
         tables = each(lambda _: {}, spans) if self.edata is None else self.edata
-        layer.edata = each(lambda at, own: {k: v[at] for k, v in own.items()}, spans, tables)
+        fields["edata"] = each(lambda at, own: {k: v[at] for k, v in own.items()}, spans, tables)
+        if self.edge_mask is not None:
+            fields["edge_mask"] = each(_part, spans, self.edge_mask)
         return layer, spans
 
 

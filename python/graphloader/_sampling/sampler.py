@@ -41,6 +41,11 @@ class Sampler:
         return False
 
     @property
+    def _gives_layers(self) -> bool:
+        """Whether a batch's edges are those of its hops, and no others."""
+        return False
+
+    @property
     def _follows_out_edges(self) -> bool:
         """Whether the edges of its hops lead away from the seeds."""
         return False

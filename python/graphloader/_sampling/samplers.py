@@ -151,6 +151,10 @@ class NeighborSampler(Sampler):
         return self.blocks
 
     @property
+    def _gives_layers(self) -> bool:
+        return self.subgraph == "directional"
+
+    @property
     def _follows_out_edges(self) -> bool:
         return self.direction == "out"
 

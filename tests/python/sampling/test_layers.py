@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 from itertools import accumulate
 
 import graphloader as gl
@@ -107,9 +108,62 @@ def test_other_edges_than_the_sampled_have_no_layers(change, read_before):
     assert torch.equal(batch.layers[0].edge_index, batch.edge_index)
 
 
-def test_only_directional_batches_have_layers():
-    sampler = gl.NeighborSampler([2], subgraph="induced")
-    assert gl.DataLoader(random_graph(), [1], sampler)[0].layers is None
+@pytest.mark.parametrize("blocks", [False, True])
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_loop_that_edits_its_batches_gets_the_same_layers_in_either_form(workers, blocks):
+    graph = random_graph()
+    graph.edata["w"] = torch.ones(graph.num_edges)
+    sampler = gl.NeighborSampler([4, 3], blocks=blocks)
+    forms = set()
+    for batch in gl.DataLoader(graph, range(200), sampler, batch_size=10, num_workers=workers):
+        forms.add("edge_index" in vars(batch))
+        batch.edata["w"] = batch.edata["w"] * 2
+        outer, inner = batch.layers
+        assert blocks or (outer.edata["w"] == 2).all()
+        assert inner.adj._nnz() == len(inner.e_id)
+        if batch.input_id[0] > 80:
+            outer.edge_index = outer.edge_index[:, ::2]
+            assert outer.indices.tolist() == outer.edge_index[0].tolist()
+            assert outer.adj._nnz() == outer.indptr[-1] == (len(outer.e_id) + 1) // 2
+    assert forms == {False, True}
+    outer.edge_index = outer.edge_index.flip(1)
+    with pytest.raises(ValueError, match="sorted by destination"):
+        len(outer.adj)
+
+
+def test_a_moved_batch_has_its_edges_once():
+    loader = make_loader()
+    for _ in range(3):
+        moved = loader[0]._cloned()
+        assert (
+            moved.layers[1].indptr.data_ptr()
+            and moved.layers[1].e_id.data_ptr() == moved.e_id.data_ptr()
+        )
+        assert moved.layers[0].indices.data_ptr() == moved.layers[1].indices.data_ptr()
+
+
+def test_reading_adj_does_not_renew_the_users_warnings():
+    assert make_loader()[0].layers[0].adj.is_sparse_csr
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("default")
+        for batch in make_loader():
+            assert batch.layers[0].adj.is_sparse_csr
+            warnings.warn("the user's own", stacklevel=1)
+    assert len(shown) == 1
+
+
+@pytest.mark.gpu
+def test_a_matrix_with_more_entries_than_cells_is_refused_on_a_gpu():
+    sampler = gl.NeighborSampler([10], replace=True)
+    batch = gl.DataLoader(gl.Graph.from_edges([1], [0]), [0], sampler, device="cuda")[0]
+    with pytest.raises(ValueError, match=r"give the model layer\.edge_index"):
+        len(batch.layers[0].adj)
+
+
+@pytest.mark.parametrize("fanouts", [[], [2]])
+def test_only_directional_batches_have_layers(fanouts):
+    sampler = gl.NeighborSampler(fanouts, subgraph="induced")
+    assert gl.DataLoader(random_graph(), range(99), sampler)[0].layers is None
 
 
 def reduced(rows, reduction):
@@ -224,6 +278,18 @@ def test_a_batch_far_above_the_trials_loses_no_edge():
     graph = random_graph()
     many = make_loader(graph, batch_size=1, pad=True).sample(range(200))
     assert torch.equal(many.e_id[many.edge_mask], make_loader(graph).sample(range(200)).e_id)
+
+
+def test_one_count_far_above_the_trials_leaves_the_others_alone():
+    src, dst = random_graph(nodes=3000, edges=30_000).edges()
+    rare = "r", "to", "u"
+    graph = gl.Graph.from_edges({("u", "to", "u"): (src, dst), rare: (range(5000), [2999] * 5000)})
+    sampler = gl.NeighborSampler([-1])
+    loader = gl.DataLoader(graph, {"u": range(2000)}, sampler, batch_size=50, pad=True, seed=0)
+    usual, odd = loader[0], loader.sample({"u": range(2950, 3000)})
+    assert odd.edge_mask[rare].sum() == 5000
+    assert len(odd.n_id["u"]) <= 1.25 * len(usual.n_id["u"])
+    assert torch.equal(odd.layers[0].edge_mask[rare], odd.edge_mask[rare])
 
 
 def test_padding_keeps_links_and_the_size_of_node_sets():
