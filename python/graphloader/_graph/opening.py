@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import mmap
 import os
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from .._store.manifest import Array, EdgeSet, Manifest, NodeSet, Text
 from .._store.positional import checksum
 from .._store.texts import Texts, category_key
 from .graph import Graph
+from .memmap import has_private_pages
 from .tables import OwnedTable
 
 _ATTEMPTS = 5
@@ -52,17 +53,27 @@ def _open_array(folder: Path, array: Array) -> int:
         descriptor = manifest.open_member(folder, array.file)
     except FileNotFoundError:
         raise manifest.damaged(folder, f"{array.file} is missing") from None
-    if (size := os.fstat(descriptor).st_size) != array.size:
+    if array.start is None and (size := os.fstat(descriptor).st_size) != array.size:
         os.close(descriptor)
         raise manifest.damaged(folder, f"{array.file} has {size} bytes instead of {array.size}")
     return descriptor
 
 
+def _read_packed(folder: Path, array: Array, start: int) -> bytes:
+    """A process may have only so many mappings, so these small ones are read, and checked."""
+    with open(_open_array(folder, array), "rb", buffering=0) as file:
+        data = os.pread(file.fileno(), array.size, start)
+    if len(data) != array.size or zlib.crc32(data) != array.crc32:
+        raise manifest.damaged(folder, f"{array.file} does not match its checksum at byte {start}")
+    return data
+
+
 def _verify(folder: Path, content: Manifest) -> None:
     for array in content.arrays():
-        with open(_open_array(folder, array), "rb") as file:
-            if checksum(file.fileno()) != array.crc32:
-                raise manifest.damaged(folder, f"{array.file} does not match its checksum")
+        if array.start is None:
+            with open(_open_array(folder, array), "rb") as file:
+                if checksum(file.fileno()) != array.crc32:
+                    raise manifest.damaged(folder, f"{array.file} does not match its checksum")
 
 
 def _map(
@@ -71,6 +82,10 @@ def _map(
     """Maps an array as rows of bytes, or else as a vector of ids."""
     dtype = _core.DType.__members__["uint8" if as_rows else array.dtype]
     cols = math.prod(array.shape[1:]) * manifest.ITEM_SIZES[array.dtype] if as_rows else VECTOR
+    if array.start is not None:
+        copy = _core.Array.empty(dtype, array.shape[0], cols)
+        memoryview(copy)[:] = _read_packed(folder, array, array.start)
+        return copy
     with open(_open_array(folder, array), "rb") as file:
         return _core.map_stored(file.fileno(), dtype, array.shape[0], cols, cache_bytes)
 
@@ -120,28 +135,10 @@ class StoredTable(OwnedTable):
         return super().tensor()
 
     def __reduce__(self) -> Any:
-        if self._was_lent and _has_private_pages(self._snapshot.array):
+        rows = self._snapshot.array
+        if self._was_lent and has_private_pages(rows.address, rows.nbytes):
             return super().__reduce__()
         return StoredTable, self._arguments
-
-
-def _has_private_pages(array: _core.Array) -> bool:
-    """Whether a page of a mapping was written to, and so is no longer the file's."""
-    first, count = array.address // mmap.PAGESIZE, -(-array.nbytes // mmap.PAGESIZE)
-    try:
-        with open("/proc/self/pagemap", "rb", buffering=0) as pages:
-            for start in range(0, count, 1 << 16):
-                entries = os.pread(
-                    pages.fileno(), 8 * min(count - start, 1 << 16), 8 * (first + start)
-                )
-                # The top three bits: in memory, in swap, and belonging to a file.
-                if np.isin(
-                    np.frombuffer(entries, np.uint64) >> np.uint64(61), (0b100, 0b010)
-                ).any():
-                    return True
-    except OSError:
-        return True
-    return False
 
 
 @dataclass(frozen=True)

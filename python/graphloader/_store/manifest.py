@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +24,8 @@ VERSION = 2
 MAX_BYTES = 64 << 20
 MAX_COUNT = 2**62
 MAX_NODES = 2**40
+#: The most that an array which shares its file may have.
+PACKED_BYTES = 16 << 10
 ARRAY_FILE = re.compile(r"[0-9a-f]{16}-[0-9]{1,9}\.bin")
 
 _AT_ONCE = 1 << 22
@@ -44,6 +46,7 @@ class Array:
     dtype: str
     shape: tuple[int, ...]
     crc32: int
+    start: int | None = None  # Its first byte in a file that it shares.
 
     @property
     def size(self) -> int:
@@ -97,13 +100,17 @@ class Manifest:
     def encode(self) -> bytes:
         """In the lowest version that can hold it, which the most releases open."""
         owners: list[NodeSet | EdgeSet] = [*self.nodes, *self.edges]
-        version = 2 if any(table.offsets for owner in owners for table in owner.tables) else 1
-        content = {"format": FORMAT, "version": version, **asdict(self, dict_factory=_entry)}
-        return json.dumps({**content, "crc32": _checksum(content)}, indent=1).encode() + b"\n"
+        ragged = any(table.offsets for owner in owners for table in owner.tables)
+        packed = any(array.start is not None for array in self.arrays())
+        content = {"format": FORMAT, "version": 2 if ragged or packed else 1, **_entry(self)}
+        content["crc32"] = _checksum(content)
+        # Indenting is slow, and nobody reads through thousands of arrays.
+        return json.dumps(content, indent=None if packed else 1, default=_entry).encode() + b"\n"
 
 
-def _entry(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    optional = ("offsets", "datetimes", "timeless")
+def _entry(part: object) -> dict[str, Any]:
+    optional = ("offsets", "datetimes", "timeless", "start")
+    fields = vars(part).items()
     return {key: value for key, value in fields if value is not None or key not in optional}
 
 
@@ -115,7 +122,8 @@ def _arrays_in(value: object) -> list[Array]:
 
 
 def _checksum(content: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"), default=_entry)
+    return zlib.crc32(text.encode())
 
 
 def damaged(folder: Path, problem: str) -> ValueError:
@@ -195,7 +203,10 @@ def _array(entry: object, dtypes: tuple[str, ...] = (), rows: int | None = None)
     fits = 1 <= len(shape) <= (1 if dtypes else 32) and rows in (None, shape[0])
     small = math.prod(max(extent, 1) for extent in shape) * ITEM_SIZES[dtype] <= MAX_COUNT
     _require(fits and small, f"the shape {shape!r:.60} for {name}")
-    return Array(name, dtype, shape, _count(fields["crc32"]))
+    start = None if fields.get("start") is None else _count(fields["start"])
+    array = Array(name, dtype, shape, _count(fields["crc32"]), start)
+    _require(start is None or array.size <= PACKED_BYTES, f"too large an array within {name}")
+    return array
 
 
 def _text(entry: object, rows: int | None = None) -> Text | None:

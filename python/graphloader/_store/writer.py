@@ -7,6 +7,7 @@ manifest, and only then are the files that it no longer names deleted.
 from __future__ import annotations
 
 import fcntl
+import math
 import os
 import re
 import secrets
@@ -24,6 +25,8 @@ from .texts import Texts
 
 _OWN_FILE = re.compile(rf"{manifest.ARRAY_FILE.pattern}|[0-9a-f]{{16}}\.tmp")
 _WRITE_BYTES = 16 << 20
+# Each file costs a wait for the disk, so past this many, small arrays share one.
+_MANY_FILES = 256
 
 
 class Writer(ExitStack):
@@ -35,6 +38,9 @@ class Writer(ExitStack):
         self._id = secrets.token_hex(8)
         self._count = 0
         self._descriptors: list[int] = []
+        self._pack: tuple[str, int] | None = None
+        self._packed_bytes = 0
+        self._committed: Manifest | None = None
 
     def __enter__(self) -> Writer:
         is_new = not self.folder.exists()
@@ -67,7 +73,9 @@ class Writer(ExitStack):
     def _remove_unnamed_files(self) -> None:
         """Goes by the manifest on disk, so it is right on either side of the rename."""
         try:
-            keep = {array.file for array in manifest.read(self.folder).arrays()}
+            keep = {
+                array.file for array in (self._committed or manifest.read(self.folder)).arrays()
+            }
         except FileNotFoundError:
             keep = set()
         except ValueError:  # Damaged or newer: its files stay until it is replaced.
@@ -103,6 +111,9 @@ class Writer(ExitStack):
 
     def add(self, dtype: str, shape: tuple[int, ...], parts: Iterable[np.ndarray]) -> Array:
         """Writes an array from contiguous parts, of which only the bytes count."""
+        size = math.prod(shape) * manifest.ITEM_SIZES[dtype]
+        if self._count >= _MANY_FILES and size <= manifest.PACKED_BYTES:
+            return self._add_to_pack(dtype, shape, b"".join(map(as_bytes, parts)))
         name, descriptor = self.create()
         offset = crc = 0
         for part in map(as_bytes, parts):
@@ -111,10 +122,13 @@ class Writer(ExitStack):
                 write_at(descriptor, data, offset)
                 start_writeback(descriptor, offset, len(data))
                 crc, offset = zlib.crc32(data, crc), offset + len(data)
-        array = self.seal((name, descriptor), dtype, shape, crc)
-        if offset != array.size:
-            raise RuntimeError(f"an array of shape {shape} changed size while it was saved")
-        return array
+        return _of_size(self.seal((name, descriptor), dtype, shape, crc), offset)
+
+    def _add_to_pack(self, dtype: str, shape: tuple[int, ...], data: bytes) -> Array:
+        name, descriptor = self._pack = self._pack or self.create()
+        start, self._packed_bytes = self._packed_bytes, self._packed_bytes + len(data)
+        write_at(descriptor, data, start)
+        return _of_size(Array(name, dtype, shape, zlib.crc32(data), start), len(data))
 
     def add_text(self, texts: Texts | None) -> Text | None:
         if texts is None:
@@ -127,15 +141,25 @@ class Writer(ExitStack):
         return None, self.add_text(ids)
 
     def commit(self, nodes: list[NodeSet], edges: list[EdgeSet]) -> None:
-        content = Manifest(self._id, nodes, edges).encode()
+        described = Manifest(self._id, nodes, edges)
+        content = described.encode()
         if len(content) > manifest.MAX_BYTES:
             raise ValueError(f"the graph's names and types take over {manifest.MAX_BYTES} bytes")
+        if self._pack:
+            self._finish(self._pack[1])
         name, descriptor = self.create(f"{self._id}.tmp")
         write_at(descriptor, content, 0)
         self._finish(descriptor)
         os.fsync(self._directory)
         os.replace(self.folder / name, self.folder / manifest.NAME)
+        self._committed = described
         os.fsync(self._directory)
+
+
+def _of_size(array: Array, written: int) -> Array:
+    if written != array.size:
+        raise RuntimeError(f"an array of shape {array.shape} changed size while it was saved")
+    return array
 
 
 def start_writeback(descriptor: int, offset: int, size: int) -> None:
