@@ -2,6 +2,7 @@
 
 import copy
 import operator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -56,6 +57,9 @@ class Ragged:
         shifts = (starts - offsets[:-1]).repeat_interleave(lengths)
         positions = shifts + torch.arange(len(shifts), device=shifts.device)
         return self._unchecked(self.values[positions], offsets)
+
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
     def to(self, device: Any, non_blocking: bool = False) -> "Ragged":
         """The same rows on `device`."""

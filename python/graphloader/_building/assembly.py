@@ -7,6 +7,7 @@ import torch
 
 from .. import _core
 from .._base.native import to_tensor
+from .._base.ragged import Ragged
 from .._sampling.batch import Batch, turned
 from .._sampling.seeds import BoundSeeds
 from .._sampling.tensors import Derived
@@ -58,7 +59,10 @@ def to_batch(
     nodes, edges, schema = raw.nodes, raw.edges, config.graph._schema
     by_node, by_edge = schema.nodes.join, schema.edges.join
     arrays = zip(features, raw.features, strict=True)
-    rows = [_rows(f, array, f.name in config.widen) for f, array in arrays]
+    rows: list[Any] = [_rows(f, array, f.name in config.widen) for f, array in arrays]
+    for at, offsets in enumerate(raw.feature_offsets):
+        if offsets:
+            rows[at] = Ragged._unchecked(rows[at], to_tensor(offsets))
     ndata, edata = by_table(schema, features, rows)
     node_counts = [some.per_hop for some in nodes]
     edge_counts = [some.per_hop for some in edges]
@@ -85,5 +89,8 @@ def to_batch(
         batch._reductions = config.aggregate
     if config.pad:
         batch.node_mask = by_node([_mask(some.mask) for some in nodes])
+    if config.distinct:
+        batch.distinct_id = by_node(list(map(to_tensor, raw.distinct_ids)))
+        batch.inverse = by_node(list(map(to_tensor, raw.inverse)))
     seeds.describe(raw, batch)
     return batch

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._base.native import Loans, current_stream
+from .._base.native import ABSENT, Loans, current_stream
 from .._sampling.batch import Batch
 from .._sampling.seeds import BoundSeeds, Seeds, Target
 from .._sampling.tensors import Derived
@@ -100,6 +100,7 @@ class LocalBuilder:
                 version=f.version,
                 widen=encoding,
                 aggregate=aggregation,
+                offsets=f.table.offsets or ABSENT,
                 writes=known_writes(f, config.device, lend),
             )
             for f, encoding, aggregation in zip(

@@ -40,6 +40,7 @@ class LoaderConfig:
     #: Pairs of a table's name and its reduction.
     aggregate: tuple[tuple[str, str], ...] = ()
     pad: bool = False
+    distinct: bool = False
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -84,4 +85,5 @@ class LoaderConfig:
             cache_fill=_core.CacheFill.__members__[self.placement.cache_fill],
             edge_ids=self.edge_ids,
             pad=self.pad,
+            distinct=self.distinct,
         )

@@ -82,13 +82,12 @@ def select(graph: Graph, node_features: Any, edge_features: Any) -> list[Wanted]
 def encodings(features: Sequence[Gathered], widen: Sequence[str]) -> list[Any]:
     """For each feature, the encoding that the core is to widen, or None."""
     gathered = sorted({feature.name for feature in features})
-    for feature in features:
-        if feature.table.offsets:
-            raise ValueError(f"{feature.label} is ragged; leave it out of the tables to gather")
     for name in widen:
         if name not in gathered:
             raise ValueError(f"widen names {name!r}, but the tables gathered are {gathered}")
     for feature in features:
+        if feature.name in widen and feature.table.offsets:
+            raise ValueError(f"{feature.label} is ragged; leave it out of widen")
         if feature.name in widen and feature.rows.dtype not in (*_ENCODINGS, torch.float32):
             raise TypeError(
                 f"widen names {feature.label}, whose dtype is {feature.rows.dtype}; "

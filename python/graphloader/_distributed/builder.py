@@ -42,7 +42,7 @@ class ShardBuilder:
         if not config.seeds._WORK_ON_SHARDS:
             kind = type(config.seeds).__name__
             raise TypeError(f"seeds is a {kind}; use nodes or Links {ON_A_SHARD}")
-        for name in ("aggregate", "pad"):
+        for name in ("aggregate", "pad", "distinct"):
             if getattr(config, name):
                 raise ValueError(f"{name} needs the whole graph, and this is a Shard; leave it out")
         assert isinstance(config.graph, Shard)
@@ -151,6 +151,9 @@ class ShardBuilder:
     def _prepare(self, snapshot: Snapshot) -> _Caches:
         """Brings the core up to date. It then reads the caches that are returned."""
         channel, features = self._channel, snapshot.features
+        with channel.together():
+            for feature in (feature for feature in features if feature.table.offsets):
+                raise ValueError(f"{feature.label} is ragged, and this is a Shard; leave it out")
         kinds = [f"{f.label}: {f.rows.dtype}{list(f.rows.row_shape)}" for f in features]
         channel.agree({"the list of tables": kinds}, "gather the same tables on every rank")
         hot = self._hot_rows(features)

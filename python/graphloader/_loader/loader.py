@@ -54,6 +54,8 @@ class DataLoader:
         aggregate: For node tables by name, "mean", "sum" or "max". The batch then lacks its last
             hop, and `batch.aggregated` has what the outermost layer would have made of it.
         pad: Pads each hop's nodes and edges, so that shapes repeat from batch to batch.
+        distinct: Gathers each node's rows once, however many trees it is in. `batch.ndata` then
+            has a row for each of `batch.distinct_id`, and `batch.inverse` spreads them over `n_id`.
         edge_ids: False makes `e_id` None, which spares a read of memory for each edge.
         transform: Called with each batch on the consumer's thread; its result is delivered.
         prefetch: How many batches may be built or waiting; by default two for each worker.
@@ -85,6 +87,7 @@ class DataLoader:
         widen: Iterable[str] = (),
         aggregate: Mapping[str, str] | None = None,
         pad: bool = False,
+        distinct: bool = False,
         edge_ids: bool = True,
         transform: Callable[[Batch], Any] | None = None,
         prefetch: int | None = None,
@@ -103,7 +106,7 @@ class DataLoader:
         self._seed_was_given, self._progress = seed is not None, Progress(0)
 
         def checked() -> LoaderConfig:
-            check_switches(shuffle=shuffle, drop_last=drop_last, pad=pad)
+            check_switches(shuffle=shuffle, drop_last=drop_last, pad=pad, distinct=distinct)
             require("edge_ids", edge_ids, bool)
             require("graph", graph, Graph)
             require_sampler(sampler)
@@ -138,6 +141,7 @@ class DataLoader:
                 placement=places,
                 aggregate=copy_aggregate(aggregate),
                 pad=bool(pad),
+                distinct=bool(distinct),
             )
             if config.widen:
                 wanted = select(graph, config.node_features, config.edge_features)

@@ -33,6 +33,8 @@ class Batch(Tensors):
             it is a dict by edge type, with rows for that type's destinations.
         node_mask, edge_mask: With `pad=True`, whether each node, or edge, is real.
         batch: If disjoint, the seed that each node's tree grows from, counted over all types.
+        distinct_id, inverse: With `distinct=True`, the ids that `ndata` has its rows for, and the
+            place among them of each of `n_id`.
         seed_time: The time of each seed node, if they were given.
         label: The label of each seed node, if they were given.
         edge_label_index: Two rows of positions in `n_id`: the links, then their negatives.
@@ -57,6 +59,8 @@ class Batch(Tensors):
     node_mask: TensorByType = None
     edge_mask: TensorByType = None
     batch: TensorByType = None
+    distinct_id: TensorByType = None
+    inverse: TensorByType = None
     seed_time: TensorByType = None
     label: TensorByType = None
     edge_label_index: TensorByType = None

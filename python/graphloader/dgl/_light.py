@@ -253,6 +253,10 @@ class LightSource(Source):
         super().__init__(graph, typed if graph.node_types else Types(["_N"], [("_N", "_E", "_N")]))
 
     def tables(self) -> tuple[Tables, Tables]:
+        for tables in (*self.graph._node_tables, *self.graph._edge_tables):
+            for name in (name for name, table in tables._tables.items() if table.offsets):
+                label = tables._describe(name)
+                raise ValueError(f"{label} is ragged; delete it, or use gl.DataLoader")
         # A table that was handed out counts as changed at each epoch, so the others are peeked at.
         nodes, edges = (
             [

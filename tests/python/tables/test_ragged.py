@@ -82,6 +82,51 @@ def test_what_needs_equal_rows_names_the_ragged_table(tmp_path):
         gl.DataLoader(graph, [0], gl.NeighborSampler([1], weight="r"), edge_features=[])
     with pytest.raises(ValueError, match=r"edata\['r'\] is ragged"):
         gl.DataLoader(graph, [0], gl.NeighborSampler([1]), widen=["r"])
+    with pytest.raises(ValueError, match=r"edata\['r'\] is ragged"):
+        list(gl.dgl.DataLoader(graph, [0], gl.dgl.NeighborSampler([1])))
     with pytest.raises(ValueError, match=r"edata\['r'\] is ragged, and a shard"):
         gl.partition(graph, tmp_path / "shards", 2)
     assert not (tmp_path / "shards").exists()
+
+
+@pytest.mark.parametrize("item_shape, dtype", [((), torch.int64), ((3,), torch.bfloat16)])
+@pytest.mark.parametrize("cache_bytes", ["memory", None, 100])
+def test_batches_hold_the_rows_of_their_ids(tmp_path, device, item_shape, dtype, cache_bytes):
+    graph = random_graph()
+    graph.ndata["r"] = on_nodes = ragged(300, 1, item_shape, dtype)
+    graph.edata["r"] = on_edges = ragged(4000, 2, item_shape, dtype)
+    graph.ndata["none"] = gl.Ragged(torch.empty(0), [0] * 301)
+    if cache_bytes != "memory":
+        graph.save(tmp_path)
+        graph = gl.open(tmp_path, cache_bytes=cache_bytes)
+    sampler = gl.NeighborSampler([4, 3], blocks=True)
+    loader = gl.DataLoader(graph, range(30), sampler, batch_size=10, num_workers=2, device=device)
+    node_rows, edge_rows = on_nodes.tolist(), on_edges.tolist()
+    for batch in loader:
+        batch = batch.to("cpu")
+        assert batch.ndata["r"].values.dtype == dtype and not batch.ndata["r"].offsets.is_cuda
+        assert batch.ndata["r"].tolist() == [node_rows[v] for v in batch.n_id]
+        assert batch.ndata["none"].tolist() == [[]] * len(batch.n_id)
+        for part in (batch, *batch.blocks):
+            assert part.edata["r"].tolist() == [edge_rows[e] for e in part.e_id]
+    assert "'r': Ragged(values=[" in repr(batch)
+    assert loader.sample([]).ndata["r"].tolist() == []
+
+
+def test_a_write_to_the_values_is_seen_by_the_next_epoch(device):
+    graph = gl.Graph.from_edges([1], [0])
+    graph.ndata["r"] = gl.Ragged([1, 2, 3], [0, 1, 3])
+    loader = gl.DataLoader(graph, [0], gl.NeighborSampler([1]), device=device)
+    assert [batch.ndata["r"].tolist() for batch in loader] == [[[1], [2, 3]]]
+    graph.ndata["r"][1][0] = 9
+    assert [batch.ndata["r"].tolist() for batch in loader] == [[[1], [9, 3]]]
+
+
+def test_damaged_offsets_in_a_store_are_an_error(tmp_path):
+    graph = gl.Graph.from_edges([1], [0])
+    graph.ndata["r"] = gl.Ragged([1, 2, 3], [0, 1, 3])
+    graph.save(tmp_path)
+    table = json.loads((tmp_path / "manifest.json").read_text())["nodes"][0]["tables"][0]
+    (tmp_path / table["offsets"]["file"]).write_bytes(torch.tensor([0, 2**40, 3]).numpy().tobytes())
+    with pytest.raises(ValueError, match="damaged"):
+        gl.DataLoader(gl.open(tmp_path), [0], gl.NeighborSampler([1]))
