@@ -51,7 +51,8 @@ def plain(value):
         return plain(vars(value))
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if hasattr(value, "__iter__") else value
+    is_sequence = hasattr(value, "__iter__") and not isinstance(value, str)
+    return [plain(item) for item in value] if is_sequence else value
 
 
 def full_neighborhood(src, dst, seeds, hops, blocks):
