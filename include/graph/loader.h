@@ -11,9 +11,12 @@
 #include "graph/seeds.h"
 
 namespace graph {
+class Loader;
 namespace detail {
 class LoaderState;
-}
+/// Changes LoaderOptions::layout for every batch not yet begun.
+void SetLayout(Loader& loader, EdgeLayout layout);
+}  // namespace detail
 
 /// Where a loader for a GPU keeps the graph, or a table.
 enum class Placement {
@@ -198,13 +201,12 @@ class Loader {
   /// again before anything else.
   void Update(const Sampler& sampler, const std::vector<Feature>& features);
 
-  /// Changes LoaderOptions::layout for every batch not yet begun.
-  void SetLayout(EdgeLayout layout);
-
   Placements placements() const;
   LoaderStats stats() const;
 
  private:
+  friend void detail::SetLayout(Loader&, EdgeLayout);
+
   std::shared_ptr<detail::LoaderState> state_;
 };
 

@@ -6,11 +6,14 @@ namespace graph::bindings {
 namespace {
 
 std::optional<Batch> Next(Epoch& epoch, uintptr_t stream) {
-  const LongCall call;
-  while (!epoch.WaitFor(std::chrono::milliseconds(50))) {
-    detail::Poll();
-  }
-  return epoch.Next(AsStream(stream));
+  std::optional<Batch> batch = [&] {
+    const LongCall call;
+    while (!epoch.WaitFor(std::chrono::milliseconds(50))) detail::Poll();
+    return epoch.Next(AsStream(stream));
+  }();
+  // A handler that closes the epoch and then raises looks like its end.
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+  return batch;
 }
 
 Batch Get(const Loader& loader, int64_t epoch, int64_t index,
@@ -156,7 +159,7 @@ void BindLoader(py::module_& module) {
       .def("get", &Get)
       .def("sample", &Sample)
       .def("update", &Loader::Update, ReleasesGil())
-      .def("set_layout", &Loader::SetLayout)
+      .def("set_layout", &detail::SetLayout)
       .def("placements", &Loader::placements)
       .def("stats", &Loader::stats, ReleasesGil());
 }

@@ -18,9 +18,7 @@ class Epoch::Impl {
         workers_(Hire(*state_, stream)),
         pipeline_(order_.num_scheduled(), state_->options().num_workers,
                   state_->options().prefetch,
-                  [this, epoch = schedule.epoch](int worker, int64_t nth,
-                                                 auto& stopping) {
-                    workers_[worker]->CancelOn(&stopping);
+                  [this, epoch = schedule.epoch](int worker, int64_t nth) {
                     const int64_t index = order_.IndexOf(nth);
                     const std::vector<int64_t> positions =
                         order_.Positions(index);
@@ -141,7 +139,9 @@ void Loader::Update(const Sampler& sampler,
   state_->Update(sampler, features);
 }
 
-void Loader::SetLayout(EdgeLayout layout) { state_->SetLayout(layout); }
+void detail::SetLayout(Loader& loader, EdgeLayout layout) {
+  loader.state_->SetLayout(layout);
+}
 
 Placements Loader::placements() const {
   const auto inputs = state_->inputs();

@@ -56,7 +56,6 @@ LoaderState::Lease::Lease(LoaderState& state, const Event* start)
 
 LoaderState::Lease::~Lease() {
   if (!worker_) return;
-  worker_->CancelOn(nullptr);
   try {
     worker_->stream_context().Wait();
   } catch (const std::exception&) {

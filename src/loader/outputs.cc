@@ -34,6 +34,10 @@ void CheckOutput(const PlacedInputs& inputs, EdgeLayout layout, bool pad) {
                     "empty; give a fan-out");
     GRAPH_CHECK_ARG(!feature.given.on_edges,
                     "aggregate names an edge table; name a node table");
+    GRAPH_CHECK_ARG(
+        !feature.given.widen || feature.given.widen == aggregation->encoding,
+        "a table is widened and aggregated as different numbers; give both one "
+        "encoding");
     const int64_t bytes =
         aggregation->encoding ? BytesOf(*aggregation->encoding) : 4;
     GRAPH_CHECK_ARG(feature.table.shape().row_bytes() % bytes == 0,

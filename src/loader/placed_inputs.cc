@@ -7,6 +7,7 @@
 #include "array/encodings.h"
 #include "array/ragged.h"
 #include "loader/residence.h"
+#include "sampling/method.h"
 
 namespace graph::detail {
 
@@ -21,11 +22,8 @@ void DropUnreadEdgeIds(PlacedInputs& inputs) {
   for (int type = 0; type < inputs.placed.num_edge_types(); ++type) {
     if (has_table[type]) continue;
     inputs.without_ids.push_back(type);
-    Adjacency& adjacency = inputs.placed.edges[type];
-    const bool sampler_reads_them =
-        (adjacency.times && !adjacency.times_on_nodes) ||
-        inputs.placed.options.subgraph == SubgraphKind::kBidirectional;
-    if (!sampler_reads_them) adjacency.csr.edge_ids = {};
+    if (inputs.host->method->ReadsEdgeIds(*inputs.host, type)) continue;
+    inputs.placed.edges[type].csr.edge_ids = {};
   }
 }
 

@@ -72,11 +72,6 @@ Worker::~Worker() {
   backend.ReturnStream(stream);
 }
 
-void Worker::CancelOn(const std::atomic<bool>* flag) {
-  host_.CancelOn(flag);
-  stream_context().CancelOn(flag);
-}
-
 Built Worker::Build(const PlacedInputs& inputs, const Source& source,
                     Span<const int64_t> positions, BatchKey key,
                     EdgeLayout layout) try {
@@ -103,6 +98,10 @@ Built Worker::Build(const PlacedInputs& inputs, const Source& source,
 } catch (const std::bad_alloc&) {
   // What the failed batch grew would otherwise starve the next one.
   host_.Trim();
+  if (gpu_) gpu_->Trim();
+  throw;
+} catch (const std::runtime_error&) {
+  // A launch that failed may have left the driver's tables half cleared.
   if (gpu_) gpu_->Trim();
   throw;
 }

@@ -46,7 +46,6 @@ class Worker {
 
   /// The context on the loader's device.
   StreamContext& stream_context() { return gpu_ ? *gpu_ : host_; }
-  void CancelOn(const std::atomic<bool>* flag);
 
  private:
   // A batch on its way.

@@ -33,8 +33,6 @@ class InterruptScope {
   InterruptScope& operator=(const InterruptScope&) = delete;
   ~InterruptScope();
 
-  static void Poll() { detail::Poll(); }
-
  private:
   Asking outer_;
 };

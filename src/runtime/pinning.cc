@@ -160,10 +160,11 @@ std::shared_ptr<Pinning> Pin(Backend& backend, std::shared_ptr<Buffer> owner,
       auto pinning =
           PinRange({backend, file, file->data(), bytes, limit, true, true},
                    shared ? nullptr : data);
-      if (pinning || (!shared && limit == PinLimit::kFairShare)) return pinning;
+      if (pinning) return pinning;
     }
   }
   if (place && !shared) {
+    if (limit == PinLimit::kFairShare) return nullptr;
     RequireHostMemory(static_cast<double>(bytes), "pinning a copy of a file");
   }
   return PinRange({backend, std::move(owner), data, bytes, limit, shared});

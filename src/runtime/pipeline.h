@@ -23,9 +23,8 @@ namespace graph::detail {
 template <typename Item>
 class Pipeline {
  public:
-  /// `stopping` turns true when the item is no longer wanted.
-  using Build = std::function<Item(int worker, int64_t index,
-                                   const std::atomic<bool>& stopping)>;
+  /// Its polls throw once the item is no longer wanted.
+  using Build = std::function<Item(int worker, int64_t index)>;
 
   Pipeline(int64_t count, int num_workers, int64_t window, Build build)
       : count_(count),
@@ -97,7 +96,7 @@ class Pipeline {
     if (Ended()) return std::nullopt;
     try {
       const CancelScope scope(&stopping_);
-      return build_(0, delivered_++, stopping_);
+      return build_(0, delivered_++);
     } catch (const Cancelled&) {
       if (stopping_) return std::nullopt;
       --delivered_;  // An interrupted item is built again by the next call.
@@ -118,7 +117,7 @@ class Pipeline {
       lock.unlock();
       Result result;
       try {
-        result.item = build_(worker, index, stopping_);
+        result.item = build_(worker, index);
       } catch (...) {
         result.error = std::current_exception();
       }

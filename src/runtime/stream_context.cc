@@ -115,7 +115,7 @@ void StreamContext::Wait() {
 }
 
 void StreamContext::EndStage(std::string_view stage) {
-  CheckCancelled();
+  Poll();
   if (!IsChecked()) return;
   Wait();
   inspector_.Check(stage);

@@ -73,12 +73,6 @@ class StreamContext {
   /// Ends a stage. In checked mode, waits and inspects the context's buffers.
   /// @throws Cancelled, MemoryFault
   void EndStage(std::string_view stage);
-  /// Has EndStage throw Cancelled once `*flag` is set. Null turns that off.
-  void CancelOn(const std::atomic<bool>* flag) { cancelled_ = flag; }
-  void CheckCancelled() const {
-    if (cancelled_ != nullptr && *cancelled_) throw Cancelled();
-    InterruptScope::Poll();
-  }
 
   /// What a driver keeps from batch to batch. Another type replaces it.
   template <typename State>
@@ -104,7 +98,6 @@ class StreamContext {
   Inspector inspector_;
   std::vector<std::shared_ptr<const void>> kept_;
   std::vector<Timing> timings_;
-  const std::atomic<bool>* cancelled_ = nullptr;
   std::any state_;
 
   bool in_batch_ = false, timed_ = true;

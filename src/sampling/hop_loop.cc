@@ -10,7 +10,7 @@ void HopLoop::Step() {
   for (int type = 0; type < job_.plan.num_edge_types(); ++type) {
     while (driver_.Pick(type)) {
       if (hop.relabelled) driver_.Relabel(type);
-      job_.ctx.CheckCancelled();
+      Poll();
     }
   }
   driver_.EndHop();

@@ -57,7 +57,7 @@ TEST(Outputs, AreRefusedWithoutLayers) {
   const Sampler walks = Sampler::Walks(graph, {2});
   EXPECT_THAT([&] { Loader(walks, seeds, {}, {.pad = true}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("pad needs")));
-  EXPECT_THAT([&] { Loader(walks, seeds, {}).SetLayout(EdgeLayout::kCsc); },
+  EXPECT_THAT([&] { Loader(walks, seeds, {}, {.layout = EdgeLayout::kCsc}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("kCsc needs")));
 }
 

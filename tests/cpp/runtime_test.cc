@@ -20,7 +20,7 @@ TEST(Pipeline, DeliversInOrderWithErrorsInTheirPlaceAndABoundedLead) {
   for (const int workers : {0, 1, 4}) {
     std::atomic<int64_t> asked = 0;
     detail::Pipeline<int64_t> pipeline(200, workers, 3,
-                                       [&](int, int64_t index, auto&) {
+                                       [&](int, int64_t index) {
                                          EXPECT_LT(index, asked + 3);
                                          if (index % 50 == 7)
                                            throw std::runtime_error("planted");
@@ -39,9 +39,8 @@ TEST(Pipeline, DeliversInOrderWithErrorsInTheirPlaceAndABoundedLead) {
 }
 
 TEST(Pipeline, StopEndsAWaitAndTheItemBeingBuilt) {
-  detail::Pipeline<int> pipeline(5, 1, 1, [](int, int64_t, auto& stopping) {
-    while (!stopping) std::this_thread::yield();
-    return 0;
+  detail::Pipeline<int> pipeline(5, 1, 1, [](int, int64_t) -> int {
+    for (;; std::this_thread::yield()) detail::Poll();
   });
   EXPECT_FALSE(pipeline.WaitFor(std::chrono::milliseconds(1)));
   std::thread consumer([&] { EXPECT_EQ(pipeline.Next(), std::nullopt); });

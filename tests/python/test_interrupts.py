@@ -1,7 +1,9 @@
 """A signal handler may raise, save the state, close or advance at any moment of `next`."""
 
 import signal
+import sys
 import threading
+import time
 from functools import partial
 from itertools import count
 
@@ -99,7 +101,14 @@ def slow_loader(workers):
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_handler_that_closes_or_advances_during_a_long_batch_does_not_hang(workers):
     loader = slow_loader(workers)
-    for action, ending in ((lambda it: it.close(), StopIteration), (next, RuntimeError)):
+
+    def close_and_exit(batches):
+        batches.close()
+        time.sleep(0.05)  # The core hears of the closing first.
+        sys.exit()
+
+    endings = {lambda it: it.close(): StopIteration, next: RuntimeError, close_and_exit: SystemExit}
+    for action, ending in endings.items():
         batches = iter(loader)
 
         def handler(number, frame, action=action, batches=batches):

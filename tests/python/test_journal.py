@@ -67,6 +67,14 @@ def test_a_change_that_the_journal_cannot_name_has_the_table_copied(waits, chang
     assert not follow(loader)[1]
 
 
+def test_a_forked_child_does_not_wait_for_its_parents_gpu(waits, monkeypatch):
+    graph = random_graph()
+    follow(make_loader(graph))
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    gl.scatter_rows(graph.ndata["x"], [1], 1)
+    assert not waits
+
+
 def test_a_write_waits_for_a_gpu_only_if_one_reads_the_table(waits):
     graph = random_graph()
     loader = make_loader(graph)

@@ -191,9 +191,22 @@ def test_a_pickle_by_path_takes_a_copy_of_its_file_but_no_other(tmp_path):
     pickled = pickle.dumps(graph.edata)
     assert len(pickled) < 2000
     mapped(path, values, "r")
-    assert torch.equal(pickle.loads(pickled)["x"], values)
+    with pytest.warns(UserWarning, match="taken for a copy"):
+        assert torch.equal(pickle.loads(pickled)["x"], values)
     mapped(path, -values, "r")
     with pytest.raises(ValueError, match="another file than when this table was pickled"):
+        pickle.loads(pickled)
+
+
+def test_a_pickle_knows_a_new_file_that_has_the_old_ones_inode(tmp_path):
+    path, graph = tmp_path / "x.npy", gl.Graph.from_edges([0], [1])
+    np.save(path, np.zeros(2))
+    graph.ndata["x"] = np.load(path, mmap_mode="r")
+    pickled = pickle.dumps(graph)
+    del graph.ndata["x"]
+    path.unlink()
+    np.save(path, np.ones(2))
+    with pytest.raises(ValueError, match="another file"):
         pickle.loads(pickled)
 
 

@@ -1,6 +1,7 @@
 """The rows that `scatter_rows` wrote to a table, so that a copy on a GPU takes only those."""
 
 import math
+import os
 
 import torch
 
@@ -17,24 +18,29 @@ class Journal:
     def __init__(self) -> None:
         self._entries: list[tuple[int, list[torch.Tensor]]] = []
         self._last_count = 0
-        self._gpus: frozenset[torch.device] = frozenset()
+        #: With the process that uses each, since CUDA does not survive a fork.
+        self._gpus: frozenset[tuple[torch.device, int]] = frozenset()
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
     def follow(self, version: int, gpu: torch.device) -> list[tuple[int, torch.Tensor]]:
         """Notes that `gpu` is to have `version`, and returns the writes that led there."""
-        self._gpus |= {gpu}
+        self._gpus |= {(gpu, os.getpid())}
         entries = self._entries
         if not entries or entries[-1][0] != version:
             entries = self._entries = [*entries[-MOST_VERSIONS:], (version, [])]
             self._last_count = 0
         return [(before, torch.cat(parts)) for before, parts in entries[:-1] if parts]
 
+    def is_followed_at(self, version: int) -> bool:
+        return any(followed == version for followed, _ in self._entries[-1:])
+
     def wait_for_readers(self) -> None:
         """Comes before a write: a batch is delivered while its gather may still be queued."""
-        for gpu in self._gpus:
-            torch.cuda.synchronize(gpu)
+        for gpu, process in self._gpus:
+            if process == os.getpid():
+                torch.cuda.synchronize(gpu)
 
     def add(self, table: torch.Tensor, starts: torch.Tensor, size: int) -> None:
         """Notes a write of `size` bytes at each address in `starts`."""

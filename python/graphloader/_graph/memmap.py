@@ -3,9 +3,12 @@
 A path may come to hold another file, so it is trusted only while it leads to the mapped one.
 """
 
+import fcntl
 import mmap
 import os
+import warnings
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +16,8 @@ import numpy as np
 
 from .. import _core
 from .._base.native import VECTOR
+
+_FS_IOC_GETVERSION = 0x80087601
 
 
 @dataclass(frozen=True)
@@ -26,27 +31,27 @@ class FileView:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     dtype: Any
-    #: In a pickle: the file's inode, and a checksum of bytes from all over it.
-    identity: tuple[int, int] | None = None
+    #: In a pickle: the file's `_file_id`, and a checksum of bytes from all over it.
+    identity: tuple[bytes, int] | None = None
 
-    def _map(self) -> tuple[int, _core.Array]:
+    def _map(self) -> tuple[bytes, _core.Array]:
         """A write to these pages is private, where one to a read-only map would be fatal."""
         with open(self.path, "rb") as file:
             descriptor, bytewise = file.fileno(), _core.DType.uint8
             pages = _core.Array.map(descriptor, self.file_offset, bytewise, self.file_bytes, VECTOR)
-            return os.fstat(descriptor).st_ino, pages
+            return _file_id(descriptor), pages
 
     def _array(self, pages: _core.Array) -> Any:
         return np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
 
-    def _map_again(self, address: int) -> tuple[int, _core.Array] | None:
+    def _map_again(self, address: int) -> tuple[bytes, _core.Array] | None:
         """None unless the path still leads to the file that is mapped at `address`."""
         try:
-            inode, pages = self._map()
+            file_id, pages = self._map()
         except (OSError, ValueError):  # It is gone, or shorter.
             return None
         ours, theirs = _files_at(pages.address, address)
-        return (inode, pages) if self.file_bytes and ours == theirs else None
+        return (file_id, pages) if self.file_bytes and ours == theirs else None
 
     def private_twin(self, array: Any) -> Any:
         """`array`, mapped so that it may be written to; or None if its path no longer holds it."""
@@ -62,12 +67,21 @@ class FileView:
 
     def open(self) -> Any:
         """For a pickle. A copy of the file will do, as on another machine."""
-        inode, pages = self._map()
-        if self.identity and inode != self.identity[0] and _spot_check(pages) != self.identity[1]:
-            raise ValueError(
-                f"{self.path} is another file than when this table was pickled; put that one back"
-            )
+        file_id, pages = self._map()
+        if self.identity and file_id != self.identity[0]:
+            problem = f"{self.path} is another file than when this table was pickled"
+            if _spot_check(pages) != self.identity[1]:
+                raise ValueError(f"{problem}; put that one back")
+            warnings.warn(f"{problem}; it is taken for a copy, as 64 pages agree", stacklevel=2)
         return self._array(pages)
+
+
+def _file_id(descriptor: int) -> bytes:
+    """A file system that gives a deleted file's inode to a new one counts its generations."""
+    generation = b""
+    with suppress(OSError):
+        generation = fcntl.ioctl(descriptor, _FS_IOC_GETVERSION, bytes(8))
+    return os.fstat(descriptor).st_ino.to_bytes(8, "little") + generation
 
 
 def _spot_check(pages: _core.Array) -> int:

@@ -100,17 +100,20 @@ def scatter_rows(table: torch.Tensor, index: Any, rows: Any) -> None:
     values = _values(target, rows, selection.shape)
     source = borrow_rows(values, len(selection.runs), selection.width, selection.width)
     work, changed = context(target.device), tables_sharing(target)
+    starts = selection.runs * selection.step_bytes + target.data_ptr()
+    size = selection.width * target.element_size()
+    # The write is announced first, as an interrupt may leave some rows written and go no further.
     for some in changed:
         some.journal.wait_for_readers()
+        some.note_write(starts, size)
+    if not table.is_inference():
+        torch.autograd.graph.increment_version(table)
     try:
         _core.scatter_rows(work, selection.table, lend(selection.runs), source)
-    finally:  # An interrupt leaves some of the rows written.
+    finally:
         work.wait()
-        if not table.is_inference():
-            torch.autograd.graph.increment_version(table)
-        for some in changed:
-            starts = selection.runs * selection.step_bytes + target.data_ptr()
-            some.note_write(starts, selection.width * target.element_size())
+        for some in changed:  # Another thread may have read the rows meanwhile.
+            some.note_write(starts, size, again=True)
 
 
 def _values(table: torch.Tensor, rows: Any, shape: tuple[int, ...]) -> torch.Tensor:

@@ -138,9 +138,9 @@ class Table:
         self.journal.clear()
         self.version = next(_versions)
 
-    def note_write(self, starts: torch.Tensor, size: int) -> None:
-        """Takes `size` bytes to have been written at each address in `starts`."""
-        if self.journal:
+    def note_write(self, starts: torch.Tensor, size: int, *, again: bool = False) -> None:
+        """Takes `size` bytes to be written at each address in `starts`."""
+        if self.journal and (not again or self.journal.is_followed_at(self.version)):
             self.journal.add(self.peek(), starts, size)
         self.version = next(_versions)
         self.writes += 1
