@@ -12,9 +12,10 @@ from graphloader import _core
 from graphloader import pyg as ours
 from graphloader.pyg import _sweep, forward_seeds, infer, layers
 from pyg_data import typed
+from torch.nn.utils import prune
 from torch_geometric import loader as theirs
 from torch_geometric import nn
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import AddSelfLoops, NormalizeFeatures, ToDevice
 from torch_geometric.utils import scatter
 
@@ -154,7 +155,9 @@ def test_dropout_is_on_in_training_alone(data):
     assert_as_plain(model.eval(), batch)
 
 
-def test_a_batch_of_links_gives_the_rows_of_their_ends(data):
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_batch_of_links_gives_the_rows_of_their_ends(data, joined):
+    data = Batch.from_data_list([data, data]) if joined else data
     batch = next(iter(ours.LinkNeighborLoader(data, [3, 3], batch_size=9, neg_sampling_ratio=1)))
     model, ends = make(nn.GraphSAGE, depth=2)[0], batch.edge_label_index
     assert_close(forward_seeds(model, batch)[ends], model(batch.x, batch.edge_index)[ends].detach())
@@ -256,6 +259,27 @@ def test_a_fused_batch_gives_what_the_whole_one_does(data, kind, options, reduct
 def test_a_model_that_cannot_use_a_fused_batch_is_refused(data, kind, options, depth, message):
     with pytest.raises(ValueError, match=message):
         forward_seeds(make(kind, options, depth)[0], batch_of(data, aggregate={"x": "mean"}))
+
+
+def test_a_fused_batch_whose_features_were_encoded_is_refused(data):
+    batch = batch_of(data, aggregate={"x": "mean"})
+    batch.x = torch.nn.Linear(WIDTH, WIDTH)(batch.x)
+    with pytest.raises(ValueError, match="x needs a gradient"):
+        forward_seeds(make(nn.GraphSAGE)[0], batch)
+
+
+def test_a_fused_sum_of_bytes_does_not_wrap_round(data):
+    data.x = torch.randint(200, data.x.shape, dtype=torch.uint8)
+    (whole, fused), model = same_picks(data, aggregate={"x": "sum"}), make(nn.GIN)[0]
+    whole.x = whole.x.float()
+    assert_as_plain(model, whole, lambda: forward_seeds(model, fused))
+
+
+@pytest.mark.parametrize("key", ["node_mask", "edge_mask", "aggregate", "aggregated"])
+def test_no_attribute_of_the_users_is_replaced(data, key):
+    data[key] = torch.zeros(data.num_edges if "edge" in key else data.num_nodes)
+    with pytest.raises(ValueError, match=f"data has '{key}', which"):
+        batch_of(data, aggregate={"x": "mean"}, pad=True)
 
 
 @pytest.mark.filterwarnings("error:transform changes")
@@ -380,6 +404,7 @@ NORMS = [
     (nn.GraphSAGE, {"norm": "batch_norm", "dropout": 0.5}),
     (nn.GAT, {"norm": "graph_norm", "jk": "cat"}),
     (nn.GIN, {"norm": "layer_norm"}),
+    (nn.GraphSAGE, {"norm": torch.nn.Dropout(), "act_kwargs": {"inplace": True}}),
 ]
 
 
@@ -420,6 +445,12 @@ def test_infer_with_doubles_lazy_layers_and_empty_graphs(data, kind, nodes, edge
     x, edge_index = data.x[:nodes].double().t().contiguous().t(), data.edge_index[:, :edges]
     got = infer(model, Data(edge_index=edge_index), x=x, progress=False)
     torch.testing.assert_close(got, model(x, edge_index).detach())
+
+
+def test_infer_sees_the_last_step_of_a_pruned_layer(data):
+    model = make(nn.GraphSAGE)[0]
+    prune.l1_unstructured(model.convs[0].lin_l, "weight", 0.3).weight_orig.data.mul_(2)
+    assert_close(infer(model, data, progress=False), model(data.x, data.edge_index).detach())
 
 
 def test_the_manuals_page_runs():

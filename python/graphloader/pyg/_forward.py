@@ -38,7 +38,8 @@ def forward_seeds(
     for depth, layer in enumerate(given.layers):
         conv = model.convs[depth]
         if layer is None:
-            reduced = given.aggregated["x"].to(rows.dtype)
+            reduced = given.aggregated["x"]
+            reduced = reduced.to(rows.dtype) if rows.is_floating_point() else reduced
             rows = _network(conv, models.combine(conv, reduced, rows))
         else:
             rows = step(conv, _first(rows, layer.num_src), layer)
@@ -62,9 +63,9 @@ def _prepare(
         )
     given = Sampled(batch)
     values = models.edge_values(model, given.num_edges, edge_weight, edge_attr)
-    if given.aggregated is not None:
-        _check_aggregated(model, given, {"x": x, **values})
     rows = given.features(x)
+    if given.aggregated is not None:
+        _check_aggregated(model, given, rows, {"x": x, **values})
     given.fit(len(depths), eagerly=compiling)
     return given, rows, values
 
@@ -78,7 +79,9 @@ def _network(conv: Any, rows: torch.Tensor) -> Any:
     return conv.nn(rows) if models.kind_of(conv) == "GINConv" else rows
 
 
-def _check_aggregated(model: Any, given: Sampled, arguments: dict[str, Any]) -> None:
+def _check_aggregated(
+    model: Any, given: Sampled, rows: torch.Tensor, arguments: dict[str, Any]
+) -> None:
     conv, hops = model.convs[0], len(given.layers) + 1
     kind, needed = type(conv).__name__, models.reduction_of(conv)
     mend = "make the loader without aggregate"
@@ -89,6 +92,8 @@ def _check_aggregated(model: Any, given: Sampled, arguments: dict[str, Any]) -> 
     for name, value in arguments.items():
         if value is not None:
             raise ValueError(f"{name} is given, but the last hop is reduced without it; {mend}")
+    if rows.requires_grad and not given.aggregated.get("x", rows).requires_grad:
+        raise ValueError(f"batch.x needs a gradient, but the last hop is reduced without; {mend}")
     if needed is None or getattr(conv, "project", False):
         raise ValueError(
             f"model.convs[0], a {kind}, needs more than a mean, sum or max of its neighbours' "

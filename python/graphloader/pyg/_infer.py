@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from .._graph.graph import Graph
-from .._graph.tables import BorrowedTable, Table, borrow, make_table
+from .._graph.tables import Table, borrow, make_table
 from .._loader.dropin import blaming
 from . import _models as models
 from ._attention import source_map, twin_of
@@ -150,13 +150,15 @@ class _Layer:
         table = sweep.table(step)
         if not needs_all:
             return table
-        rows = table.peek()
-        return BorrowedTable(finish(rows.to(sweep.like)).to(rows.device))
+        # This may be `table` itself, whose memory is about to serve again.
+        whole = finish(table.peek().to(sweep.like))
+        return sweep.table(lambda run: whole[run.nodes])
 
     def _by_reduction(self, conv: Any, x: Table, reduction: str) -> Any:
         sweep, sent, width = self._sweep, x, None
         is_linear = models.kind_of(conv) == "SAGEConv" and reduction != "max"
-        if is_linear and conv.out_channels < conv.lin_l.in_channels:
+        is_linear = is_linear and models.is_plain_linear(conv.lin_l)
+        if is_linear and conv.out_channels < conv.lin_l.weight.size(1):
             # Each edge then reads a shorter row.
             width, matrix = conv.out_channels, _in_whole_lines(conv.lin_l.weight)
             sent = sweep.table(

@@ -126,7 +126,8 @@ class Sampled:
             self.reductions = getattr(batch, "aggregate", None)
             if self.aggregated is not None and self.reductions is None:  # The user's attribute.
                 self.aggregated = None
-            self.num_seeds = getattr(batch, "batch_size", self.num_seeds)
+            if "batch_size" in batch:  # Of links in a PyG Batch, the property counts the graphs.
+                self.num_seeds = batch.batch_size
             return
         if batch.blocks is not None or batch._outward:
             raise ValueError(

@@ -25,6 +25,15 @@ def kind_of(module: Any) -> str:
     return cls.__name__ if cls.__module__.split(".")[0] in ("torch", "torch_geometric") else ""
 
 
+def _has_hooks(module: Any) -> bool:
+    return any(hooks for key, hooks in vars(module).items() if key.endswith(_HOOKS))
+
+
+def is_plain_linear(module: Any) -> bool:
+    """Whether its `weight` and `bias` are all that it does. Pruning, for one, works by a hook."""
+    return kind_of(module) == "Linear" and not _has_hooks(module)
+
+
 def check_model(caller: str, model: Any) -> None:
     """Refuses a model whose own call we cannot reproduce."""
     from torch_geometric import nn
@@ -52,7 +61,7 @@ def check_model(caller: str, model: Any) -> None:
             if getattr(conv, option, False):
                 raise ValueError(f"{where} has {option}=True, which is for one graph; turn it off")
     for where, module in [("model", model), *model.convs.named_children()]:
-        if any(hooks for key, hooks in vars(module).items() if key.endswith(_HOOKS)):
+        if _has_hooks(module):
             where = where if module is model else f"model.convs[{where}]"
             warnings.warn(f"{where} has hooks, which {caller} may not call", stacklevel=4)
 

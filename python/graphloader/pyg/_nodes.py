@@ -102,17 +102,17 @@ class NeighborLoader(NeighborhoodLoader):
         out = super()._convert(view, batch)
         if self.pad:
             for name in view.nodes:
-                of_type(out, name).node_mask = of_type(batch.node_mask, name)
+                _add(of_type(out, name), "node_mask", of_type(batch.node_mask, name), "pad")
             for name in view.edges:
-                of_type(out, name).edge_mask = of_type(batch.edge_mask, name)
+                _add(of_type(out, name), "edge_mask", of_type(batch.edge_mask, name), "pad")
         if self.aggregate:
-            out.aggregate = dict(self.aggregate)
+            _add(out, "aggregate", dict(self.aggregate), "aggregate")
             for name in view.edges:
                 store = of_type(out, name)
                 for key in EDGE_KEYS:
                     store.pop(key, None)
                 store[INNER_EDGES] = of_type(batch.edge_index, name)
-                store.aggregated = of_type(batch.aggregated, name)
+                _add(store, "aggregated", of_type(batch.aggregated, name), "aggregate")
         return out
 
     def _deliver(self, view: View, batch: Batch) -> Any:
@@ -159,3 +159,9 @@ def _split(view: View, given: Any) -> tuple[str | None, Any]:
     if given[0] not in view.nodes:
         raise ValueError(f"input_nodes names the type {given[0]!r}; use one of {list(view.nodes)}")
     return given[0], given[1]
+
+
+def _add(store: Any, key: str, value: Any, argument: str) -> None:
+    if key in store:
+        raise ValueError(f"data has {key!r}, which {argument} would replace in a batch; rename it")
+    setattr(store, key, value)
