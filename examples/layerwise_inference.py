@@ -46,9 +46,11 @@ def main() -> None:
     parser.add_argument("--pyg", action="store_true", help="run torch_geometric's GraphSAGE")
     args = parser.parse_args()
     graph = node_data.load(args.data)
-    graph.ndata["x"] = graph.ndata["x"].float()
+    if graph.ndata["x"].dtype not in (torch.float32, torch.float16, torch.bfloat16):
+        graph.ndata["x"] = graph.ndata["x"].float()  # A store's table is then read into memory.
     width, seeds = graph.ndata["x"].size(1), torch.randperm(graph.num_nodes)[:100]
     batch = gl.DataLoader(graph, seeds, gl.NeighborSampler([-1, -1]), batch_size=100)[0]
+    batch.ndata["x"] = batch.ndata["x"].float()
 
     if args.pyg:
         from torch_geometric.nn import GraphSAGE

@@ -36,6 +36,16 @@ def test_layerwise_inference_matches_whole_neighbourhoods():
     assert "[20000, 8] match" in run_python(ROOT / "examples" / "layerwise_inference.py").stdout
 
 
+@pytest.mark.slow
+def test_layerwise_inference_reads_a_narrow_store(tmp_path):
+    graph = random_graph()
+    graph.ndata["y"] = [node % 2 for node in range(300)]
+    graph.ndata["x"] = graph.ndata["y"][:, None].half()
+    graph.save(tmp_path / "store")
+    script = ROOT / "examples" / "layerwise_inference.py"
+    assert "[300, 8] match" in run_python(script, "--data", tmp_path / "store").stdout
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
