@@ -91,7 +91,10 @@ class Tasks:
             # Filled, since pages that were never written would all be one page in the cache.
             outputs, done = torch.ones(len(table), len(weights[0])), 0
             start = time.perf_counter()
-            for part in islice(passes(), count):
+            parts = passes()
+            seconds += time.perf_counter() - start  # Paid once, so not scaled up.
+            start = time.perf_counter()
+            for part in islice(parts, count):
                 rows = sage_layer(table.index_select(0, part.nodes), part, weights)
                 outputs[done : done + len(rows)] = rows if depth == len(FANOUT) else rows.relu_()
                 done += len(rows)
