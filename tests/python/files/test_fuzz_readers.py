@@ -19,7 +19,7 @@ SEEDS = [
     "%%MatrixMarket matrix coordinate real skew-symmetric\n3 3 2\n2 1 0.5\n3 1 2\n",
     "% bip positive\n1 1 5\n1 2 6\n",
     "0 1 {'w': 9, 'v': [1, 2]}\n1 2 {'w': np.float64(1.5), 'k': 'a'}\n",
-    "#x\n# GMT now\n# \n0 1 2\n1\n2 0\n",
+    "#x\n# GMT Mon Jan  1 00:00:00 2024\n# \n0 1 2\n1\n2 0\n",
     "user_id,item_id,t,features\n0,0,1.0,0.5,0.25\n1,0,2.0,0.5,0.75\n",
     ":START_ID(A),r,:END_ID(B),:TYPE\n1,x,2,IS\n",
     "Source,Target,Type\n1,2,Undirected\n2,3,Directed\n",

@@ -1,5 +1,6 @@
 """The files that well-known tools write, however they are saved again."""
 
+import bz2
 import gzip
 import itertools
 import os
@@ -327,6 +328,57 @@ def test_a_user_s_own_layout_outranks_a_signature(tmp_path):
 def test_tables_that_only_resemble_triples_are_read_in_silence(tmp_path, content):
     expected = [tuple(line.split(",")[:2]) for line in content.split()]
     assert pairs(gl.read_edges(write(tmp_path, content), header=False)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "edges"),
+    [
+        ("# Flights/# GMT offsets follow/1 2 5/2 3 7", {}, BOTH[:2]),
+        ("p q 1 2/q r 3 4", {"header": False}, [("p", "q"), ("q", "r")]),
+        ("s,r,t/1,2,900/2,3,901", {}, BOTH[:2]),
+        ("1 2/2 3 {'w': 1}", {}, BOTH[:2]),
+        ("#1 3 {}/1 2 {}/2 3 {}", {}, BOTH[:2]),
+        ("*Vertices 4/*Edges/1 2/2 3", {"comment": "%"}, BOTH),
+        ("*Vertices 4/*Edges/1 2/2 3", {"src": 0, "dst": 1}, BOTH),
+        ("*Vertices 4/*Edges/1 2/2 3", {"comment": "*"}, BOTH[:2]),
+        ("p edge 3 2/e 1 2/e 2 3", {"comment": "c"}, BOTH),
+        pytest.param(" " * 60_000 + "1 2/2 3", {}, BOTH[:2], id="a long margin"),
+    ],
+)
+def test_a_format_is_neither_imagined_nor_missed(tmp_path, content, options, edges):
+    assert pairs(gl.read_edges(write(tmp_path, content.replace("/", "\n")), **options)) == edges
+
+
+def test_later_columns_named_like_ends_only_give_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="you may mean src='from', dst='to'"):
+        graph = gl.read_edges(write(tmp_path, "band,label,from,to\n1,2,1990,1995\n"))
+    assert pairs(graph) == [(1, 2)]
+
+
+def test_a_list_s_name_counts_under_any_compression(tmp_path):
+    path = write(tmp_path, bz2.compress(b"1 2 3\n"), "x.adjlist.bz2")
+    assert pairs(gl.read_edges(path, comment="#")) == [(1, 2), (1, 3)]
+
+
+@pytest.mark.parametrize("save", [nx.write_edgelist, nx.write_adjlist])
+@pytest.mark.parametrize("other", ["ann", "#cats"])
+def test_networkx_s_ids_like_tags_are_not_lost_as_comments(tmp_path, monkeypatch, save, other):
+    monkeypatch.setattr("sys.argv", ["script.py"])
+    theirs, path = nx.DiGraph(), tmp_path / "graph.txt"
+    theirs.add_edges_from([("#dogs", other), (other, "#dogs")], weight=2)
+    save(theirs, path)
+    with pytest.raises(ValueError, match="pass comment=''"):
+        gl.read_edges(path)
+    graph = gl.read_edges(path, comment="")
+    assert edges_of(graph) == edges_of(theirs)
+    assert content_of(graph, "edata") == ({"weight": [2, 2]} if save is nx.write_edgelist else {})
+
+
+def test_neo4j_s_id_spaces_are_not_merged_in_silence(tmp_path):
+    path, key = write(tmp_path, ":START_ID(P),:END_ID(F)\n1,1\n"), ("P", "to", "F")
+    with pytest.warns(UserWarning, match=re.escape(f"pass edge_type={key}")):
+        assert gl.read_edges(path, src=0, dst=1).num_nodes == 1
+    assert gl.read_edges(path, src=0, dst=1, edge_type=key).num_nodes == {"P": 1, "F": 1}
 
 
 def typed_pairs(graph):

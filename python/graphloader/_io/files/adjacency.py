@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from . import sources
+from . import signatures, sources
 from .declared import Declared
 from .layout import SAMPLE_ROWS
 from .lines import SPACES, Block, TextFile, delimiter_in
@@ -28,25 +28,34 @@ def _numbers_in(text: str) -> list[str]:
 
 def open_lists(file: TextFile, options: TextOptions) -> Source:
     """A line is a node, and then the destinations of its edges."""
-    marks = options.comment_marks
-    start = file.start(options.skip_rows)
+    marks, skip_rows = options.comment_marks, options.skip_rows
+    if signatures.identify(start := file.start(skip_rows)) == "adjacency":
+        # networkx's heading is not data, even where ids start with its mark.
+        skip_rows = max(line for line, text in islice(start.lines(""), 3) if text[0] == "#")
+        start = file.start(skip_rows)
     sample = [text for _, text in islice(start.lines(marks), SAMPLE_ROWS)]
     below = sample[bool(options.header) :]
     if not below:
-        raise ValueError(f"{file.path} holds no rows")
+        raise ValueError(
+            f"{file.path} holds no rows; if its ids start with # or %, pass comment=''"
+        )
     is_numeric = all(cell.isdecimal() for text in below for cell in _numbers_in(text))
     delimiter = options.delimiter or (None if is_numeric else delimiter_in("\n".join(sample)))
     heads: list[Batch] = []
 
     def rows(block: Block) -> Iterator[tuple[int, list[str]]]:
         if delimiter is None:
-            return ((line, _numbers_in(text)) for line, text in block.lines(marks))
-        found = (row for row in block.rows(delimiter, marks) if not row.is_comment)
-        return ((row.line, [cell for cell in row.cells if cell]) for row in found)
+            yield from ((line, _numbers_in(text)) for line, text in block.lines(marks))
+            return
+        for row in block.rows(delimiter, marks):
+            if not row.is_comment:
+                yield row.line, [cell for cell in row.cells if cell]
+            elif options.comment is None and not is_numeric:
+                block.refuse_tag(row.line, row.cells[0], marks)
 
     def loads() -> Iterator[Callable[[], Batch]]:
         skipped = int(bool(options.header))
-        for block in file.blocks(options.skip_rows):
+        for block in file.blocks(skip_rows):
             lists = [row for row in rows(block) if row[1]][skipped:]
             skipped = 0
             lines, nodes = [line for line, _ in lists], [cells[0] for _, cells in lists]

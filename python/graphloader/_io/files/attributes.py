@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -96,23 +97,32 @@ def open_edge_list(file: TextFile, options: TextOptions) -> Source | None:
     before = text.partition("{")[0].removesuffix('"')
     found = (d for d in _DELIMITERS if (before if d == SPACES else before.rstrip(" ")).endswith(d))
     delimiter = options.delimiter or next(found, None)
-    has_title = first > top or options.header
     if delimiter is None or not first:
         return None
+    above = takewhile(lambda row: row[0] < first, start.lines(marks))
+    has_title = options.header or not all(_are_numbers(row, delimiter) for _, row in above)
     if (delimiter != SPACES or text.endswith('"')) and (
         has_title or len(_split(before, delimiter)) != 2
     ):
         return None
     if has_title:
         raise start.error(
-            top, f"the edges start on line {first}; pass skip_rows={first - 1}, header=False"
+            top,
+            f"the first dict is on line {first}; end each edge above it with {{}}, or if there is "
+            f"none, pass skip_rows={first - 1}, header=False",
         )
 
+    is_numeric = _are_numbers(before, delimiter)
     lines, src, dst, rows = [], [], [], []
     evaluate = lru_cache(1 << 12)(_evaluate)
     for block in file.blocks(options.skip_rows):
-        for line, text in block.lines(marks):
+        for line, text in block.lines(""):
             before, brace, rest = text.partition("{")
+            if text[0] in marks:
+                ends = _split(before.removesuffix('"'), delimiter)
+                if options.comment is None and brace and len(ends) == 2 and not is_numeric:
+                    block.refuse_tag(line, ends[0], marks)
+                continue
             rest = brace + rest.rstrip(",; \t")
             if before.endswith('"') and rest.endswith('"'):  # As a CSV writer quotes it.
                 before, rest = before[:-1], rest[:-1].replace('""', '"')
@@ -139,6 +149,10 @@ def _split(text: str, delimiter: str) -> list[str]:
     parts = [part.strip() for part in parts]
     parts = [part[1:-1] if len(part) > 2 and part[0] == part[-1] == '"' else part for part in parts]
     return parts if parts and parts[-1] else parts[:-1]
+
+
+def _are_numbers(ends: str, delimiter: str) -> bool:
+    return [cell.isdecimal() for cell in _split(ends, delimiter)] == [True, True]
 
 
 class _Unwrap(ast.NodeTransformer):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -134,7 +135,16 @@ def _default_type(source: Source, ends: tuple[int, int], options: EdgeOptions) -
     stated = roles.stated_type(source, ends)
     if options.relation is not None:
         return stated or _ONE_TYPE
-    return stated if stated and stated[0] != stated[2] and not options.has_ends else None
+    if stated is None or stated[0] == stated[2]:
+        return None
+    if not options.has_ends:
+        return stated
+    warnings.warn(
+        f"{source.label}: the ids of {stated[0]!r} and {stated[2]!r} are read as one node type, "
+        f"so equal ids become one node; to keep them apart, pass edge_type={stated!r}",
+        stacklevel=5,
+    )
+    return None
 
 
 def _check_count(source: Source, found: int) -> None:

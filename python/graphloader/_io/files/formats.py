@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import adjacency, attributes, dimacs, pajek, signatures, sources
+from . import adjacency, attributes, dimacs, pajek, signatures, sources, streams
 from .lines import TextFile, UnevenRows
 from .options import TextOptions
 from .sources import Source
@@ -18,6 +18,8 @@ _READERS = {
     "Pajek": pajek.open_pajek,
     "DIMACS": dimacs.open_dimacs,
 }
+# Without the lines that start so, the rest of the file is a table.
+_HEADINGS = {"Pajek": "*", "DIMACS": "p"}
 # How networkx reads the formats that are not read here.
 _REFUSED = {
     "multiline adjacency": "read_multiline_adjlist(path, create_using=networkx.MultiDiGraph)",
@@ -29,7 +31,7 @@ _REFUSED = {
 
 
 def open_text(format: str | None, has_ends: bool, file: TextFile, options: TextOptions) -> Source:
-    """A user who names the id columns or the comment marks has said that the file is a table."""
+    """A user who names the id columns, or makes comments of the headings, asks for a table."""
     if format is not None:
         return _READERS.get(format, sources.open_table)(file, options)
     start = file.start(options.skip_rows)
@@ -39,18 +41,22 @@ def open_text(format: str | None, has_ends: bool, file: TextFile, options: TextO
             f"{file.path} is a {name} file, which is not read; give read_edges the graph that "
             f"networkx.{_REFUSED[name]} returns"
         )
+    marks = options.comment_marks
+    if name is None and (unused := "".join(mark for mark in "#%" if mark not in marks)):
+        name = signatures.identify(start, unused)
     if name == "attributes" and (source := attributes.open_edge_list(file, options)):
         return source
-    if not has_ends and options.comment is None:
-        if name in _READERS:
-            return _READERS[name](file, options)
-        if name is None and file.path.name.lower().removesuffix(".gz").endswith(".adjlist"):
-            return adjacency.open_lists(file, options)
-        if name is None and adjacency.fits_metis(start):
-            raise ValueError(
-                f"{file.path} looks like a METIS graph; pass format='metis' to read it as one, or "
-                "format='edges' if each row is an edge"
-            )
+    if name is None and streams.inner_suffix(file.path) == ".adjlist":
+        name = "adjacency"
+    is_table = name in _HEADINGS and _HEADINGS[name] in marks.lower()
+    # Pajek's reader has the ends in the columns where the file has them.
+    if name in _READERS and not is_table and (name == "Pajek" or not has_ends):
+        return _READERS[name](file, options)
+    if name is None and not has_ends and adjacency.fits_metis(start):
+        raise ValueError(
+            f"{file.path} looks like a METIS graph; pass format='metis' to read it as one, or "
+            "format='edges' if each row is an edge"
+        )
     return sources.open_table(file, options)
 
 

@@ -37,15 +37,8 @@ class Layout:
     vector_from: int | None = None  # The column whose name stands for all from it on.
 
     def check_comment(self, block: Block, row: Row) -> None:
-        """Refuses a comment that could as well be a row whose first id is like `#tag`."""
-        first = row.cells[0]
-        is_tag = len(first) > 1 and first[1] not in self.comment_marks and first[1] != " "
-        if self.ids_may_be_comments and is_tag and len(row.cells) == self.usual_width:
-            raise block.error(
-                row.line,
-                f"{first!r} may be an id or a comment; pass comment='' to read it as an id, or "
-                f"comment={first[0]!r} to skip such lines",
-            )
+        if self.ids_may_be_comments and len(row.cells) == self.usual_width:
+            block.refuse_tag(row.line, row.cells[0], self.comment_marks)
 
 
 def find_layout(block: Block, options: TextOptions) -> Layout:

@@ -59,6 +59,15 @@ class Block:
     def error(self, line: int, problem: str, kind: type[ValueError] = ValueError) -> ValueError:
         return kind(f"{self.path}, line {line}: {problem}")
 
+    def refuse_tag(self, line: int, first: str, comment_marks: str) -> None:
+        """Refuses a comment whose first cell could as well be an id like `#tag`."""
+        if len(first) > 1 and first[0] in comment_marks and first[1] not in comment_marks + " ":
+            raise self.error(
+                line,
+                f"{first!r} may be an id or a comment; pass comment='' to read it as an id, or "
+                f"comment={first[0]!r} to skip such lines",
+            )
+
     def text(self) -> str:
         try:
             return self.data.decode()

@@ -20,9 +20,13 @@ VECTOR = re.compile(r".*(feat|embed|vector).*", re.I)
 
 _NEO4J_START, _NEO4J_END = (re.compile(rf".*:{end}_ID(\(.+\))?", re.I) for end in ("START", "END"))
 # These are too common to mean anything unless all three are there.
-_HEAD = re.compile(f"(h|head|s|subj|subject){_SUFFIX}|{SOURCE.pattern}", re.I)
 _BETWEEN = re.compile(f"r|p|type|label|interaction|{RELATION.pattern}", re.I)
-_TAIL = re.compile(f"(t|tail|o|obj|object){_SUFFIX}|{TARGET.pattern}", re.I)
+# Only in these pairs, since `s,r,t` may well be a sender, a receiver and a time.
+_HEADS_AND_TAILS = [
+    (re.compile(f"(h|head){_SUFFIX}", re.I), re.compile(f"(t|tail){_SUFFIX}", re.I)),
+    (re.compile(f"(s|subj|subject){_SUFFIX}", re.I), re.compile(f"(o|obj|object){_SUFFIX}", re.I)),
+    (SOURCE, TARGET),
+]
 
 
 def matching(names: Names, pattern: re.Pattern[str]) -> list[int]:
@@ -36,8 +40,10 @@ def is_row_number(name: str | None) -> bool:
 
 def triple(names: Names) -> list[int]:
     """The head, relation and tail, if the names have them all."""
-    found = [matching(names, pattern) for pattern in (_HEAD, _BETWEEN, _TAIL)]
-    return [positions[0] for positions in found] if all(found) else []
+    for head, tail in _HEADS_AND_TAILS:
+        if all(found := [matching(names, pattern) for pattern in (head, _BETWEEN, tail)]):
+            return [positions[0] for positions in found]
+    return []
 
 
 def neo4j_ends(names: Names) -> list[int]:
@@ -49,7 +55,7 @@ def stated_ends(names: Names) -> list[int]:
     """The source and destination, where a header shows that they need not be the first two."""
     first = int(is_row_number(names[0]))
     found = triple(names)
-    return neo4j_ends(names) or (found[::2] if found and found[1] < first + 2 else [])
+    return neo4j_ends(names) or (found[::2] if found and max(found[:2]) < first + 2 else [])
 
 
 def id_space(name: str | None) -> str | None:
