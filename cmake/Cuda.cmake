@@ -21,10 +21,11 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.5)
     "--config-settings=cmake.define.GRAPH_CUDA=OFF")
 endif()
 find_package(CUDAToolkit REQUIRED)
-set(hot_kernels src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu)
+set(hot_kernels src/array/cuda/kernels.cu src/array/cuda/reduce.cu src/sampling/cuda/driver.cu
+  src/sampling/cuda/inputs.cu)
 target_sources(graph PRIVATE ${hot_kernels}
   src/runtime/cuda/backend.cc src/runtime/cuda/launch.cc src/runtime/cuda/scope.cc
-  src/runtime/cuda/executor.cu src/array/cuda/tables.cu)
+  src/runtime/cuda/executor.cu src/runtime/cuda/one_off.cu src/array/cuda/tables.cu)
 if(GRAPH_WERROR)
   # A spill that `ptxas -v` would count fails the build.
   set_source_files_properties(${hot_kernels} PROPERTIES

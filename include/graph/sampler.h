@@ -129,7 +129,8 @@ struct Subgraph {
 };
 
 /// A way of sampling one graph. It is immutable, cheap to copy and thread-safe.
-/// It shares its time arrays, and reads the weights only while it is built.
+/// It shares its time arrays, and reads the weights only while it is built. It
+/// indexes both on the device that first samples, or in To.
 /// A batch has fewer than 2^31 nodes, and edges, of each type.
 class Sampler {
  public:
@@ -143,8 +144,8 @@ class Sampler {
 
   /// Equal arguments give equal results on every device. The context is on the
   /// CPU, or on the device given to To. On a GPU it waits for the stream once,
-  /// and once more for each hop without a bound on its size, and for a subgraph
-  /// that is not kDirectional.
+  /// and once more for each hop without a bound on its size, for excluded
+  /// edges, and for a subgraph that is not kDirectional.
   /// @throws std::out_of_range, std::invalid_argument, OutOfMemory
   Subgraph Sample(Context& context, const Seeds& seeds, BatchKey key) const;
 

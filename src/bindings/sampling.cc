@@ -1,6 +1,7 @@
 #include "bindings/options.h"
 #include "graph/saint.h"
 #include "sampling/fingerprint.h"
+#include "sampling/gpu_edges.h"
 #include "sampling/plan.h"
 
 namespace graph::bindings {
@@ -30,6 +31,14 @@ void BindGraph(py::module_& module) {
           "from_edges",
           py::overload_cast<std::vector<int64_t>, const std::vector<EdgeList>&>(
               &Graph::FromEdges),
+          ReleasesGil())
+      .def_static(
+          "from_gpu_edges",
+          [](Context& context, const std::vector<int64_t>& num_nodes,
+             const std::vector<EdgeList>& edges) {
+            return detail::GraphFromGpuEdges(context.stream_context(),
+                                             num_nodes, edges);
+          },
           ReleasesGil())
       .def_static("from_csc", &Graph::FromCsc, ReleasesGil())
       .def_static("adopt", &Graph::Adopt)

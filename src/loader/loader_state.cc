@@ -3,6 +3,7 @@
 #include "loader/outputs.h"
 #include "runtime/fork.h"
 #include "sampling/driver.h"
+#include "sampling/lazy_index.h"
 
 namespace graph::detail {
 namespace {
@@ -103,13 +104,16 @@ void LoaderState::Update(const Sampler& sampler,
       std::make_shared<PlacedInputs>(MakeInputs(sampler, features, options_));
   CheckOutput(*inputs, layout_, options_.pad);
   if (options_.pad) inputs->ladder = LadderFor(*inputs);
-  if (!options_.device.is_cpu()) {
+  if (options_.device.is_cpu()) {
+    IndexOnHost(inputs->placed);
+  } else {
     // Stale copies go before their successors come, so both need not fit.
     const auto kept = Placer::Reusable(options_.device, *inputs);
     Publish(nullptr);
     caches_.DropStale(*inputs);
     placer_.Place(*lasting_, *inputs);
     caches_.Build(*lasting_, *inputs, options_.cache_bytes, Trials(*inputs));
+    link_placer_.Place(*lasting_, source(), *inputs);
     lasting_->Trim();
   }
   Publish(std::move(inputs));

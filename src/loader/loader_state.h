@@ -5,6 +5,7 @@
 
 #include "loader/cache.h"
 #include "loader/order.h"
+#include "loader/placed_links.h"
 #include "loader/worker.h"
 
 namespace graph::detail {
@@ -72,6 +73,7 @@ class LoaderState {
   SharedPools pools_;
   std::optional<StreamContext> lasting_;  // Makes a GPU's copies and caches.
   Placer placer_;
+  LinkPlacer link_placer_;
   CacheBuilder caches_;
   std::shared_ptr<const PlacedInputs> inputs_;
   std::vector<std::unique_ptr<Worker>> idle_;

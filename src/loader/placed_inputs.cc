@@ -7,6 +7,7 @@
 #include "array/encodings.h"
 #include "array/ragged.h"
 #include "loader/residence.h"
+#include "sampling/lazy_index.h"
 #include "sampling/method.h"
 
 namespace graph::detail {
@@ -35,6 +36,7 @@ struct Placer::Item {
   const Feature* feature = nullptr;
   Placement wish = Placement::kAuto;
   Placement choice = Placement::kAuto;
+  Plan* plan = nullptr;  // The topology's, whose indexes are not in `arrays`.
 
   Versioned Source(const Array& array) const {
     const bool is_table = feature != nullptr && &array == arrays[0];
@@ -50,22 +52,40 @@ struct Placer::Item {
       }
       bytes += array->shape().bytes();
     }
+    if (plan == nullptr) return bytes;
+    for (const Adjacency& adjacency : plan->edges) {
+      if (!adjacency.lazy || (device && adjacency.lazy->FindOn(*device)))
+        continue;
+      bytes += adjacency.lazy->bytes();
+    }
     return bytes;
   }
 
   // Changes nothing, and returns false, if `choice` cannot be had.
   bool Move(StreamContext& ctx) const {
+    if (plan == nullptr) return MoveArrays(ctx, arrays);
+    Plan moved = *plan;
+    if (choice != Placement::kDevice) IndexOnHost(moved);
+    std::vector<Array*> all;
+    moved.ForEachArray([&](Array& array) { all.push_back(&array); });
+    if (!MoveArrays(ctx, all)) return false;
+    if (choice == Placement::kDevice) IndexOnGpu(ctx, moved, Sharing::kShared);
+    *plan = std::move(moved);
+    return true;
+  }
+
+  bool MoveArrays(StreamContext& ctx, const std::vector<Array*>& some) const {
     if (choice == Placement::kHost) return true;
     const PinLimit limit =
         wish == Placement::kAuto ? PinLimit::kFairShare : PinLimit::kNone;
     std::vector<Array> moved;
-    for (const Array* array : arrays) {
+    for (const Array* array : some) {
       moved.push_back(array->device().is_cpu()
                           ? MakeResident(ctx, Source(*array), choice, limit)
                           : *array);
       if (!moved.back()) return false;
     }
-    for (size_t i = 0; i < arrays.size(); ++i) *arrays[i] = moved[i];
+    for (size_t i = 0; i < some.size(); ++i) *some[i] = moved[i];
     return true;
   }
 
@@ -81,7 +101,8 @@ struct Placer::Item {
       try {
         if (Move(ctx)) return;
       } catch (const OutOfMemory&) {
-        // The next placement needs less.
+        // The next placement needs less, but the host's is the last.
+        if (choice == Placement::kHost) throw;
       }
     }
   }
@@ -129,6 +150,16 @@ std::vector<std::shared_ptr<Buffer>> Placer::Reusable(Device device,
     }
   };
   inputs.placed.ForEachArray([&](Array& array) { look({array}); });
+  for (const Adjacency& adjacency : inputs.placed.edges) {
+    if (!adjacency.lazy) continue;
+    if (const auto index = adjacency.lazy->FindOn(device)) {
+      found.insert(found.end(),
+                   {index->by_time.buffer(), index->sums.buffer()});
+    }
+    if (!adjacency.lazy->is_on_host()) continue;
+    const EdgeIndex& index = adjacency.lazy->OnHost();
+    for (const Array& array : {index.by_time, index.sums}) look({array});
+  }
   for (const PlacedFeature& feature : inputs.features) {
     look(Versioned::Of(feature.given));
     if (feature.offsets) look({feature.offsets});
@@ -159,6 +190,7 @@ void Placer::Choose(StreamContext& ctx, std::vector<Item>& items) const {
 
 void Placer::Place(StreamContext& ctx, PlacedInputs& inputs) {
   std::vector<Item> items{{{}, nullptr, topology_}};
+  items[0].plan = &inputs.placed;
   inputs.placed.ForEachArray([&](Array& a) { items[0].arrays.push_back(&a); });
   for (PlacedFeature& feature : inputs.features) {
     items.push_back({{&feature.table},

@@ -5,6 +5,7 @@
 #include "array/kernels.h"
 #include "graph/loader.h"
 #include "sampling/padding.h"
+#include "sampling/seeds/source.h"
 
 namespace graph::detail {
 
@@ -27,6 +28,8 @@ struct PlacedInputs {
   std::vector<int> without_ids = {};
   /// The sizes to pad to, if any.
   std::shared_ptr<const SizeLadder> ladder = nullptr;
+  /// On the GPU, if that draws the negatives of the loader's own seeds.
+  std::optional<NegativeInputs> negatives = {};
   bool distinct = false;
 };
 

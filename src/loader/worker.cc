@@ -82,7 +82,14 @@ Built Worker::Build(const PlacedInputs& inputs, const Source& source,
   if (draft.output.outermost) batch.aggregated.resize(inputs.features.size());
 
   StageTimer timer(host_, "seeds", counters_.seeds);
-  Drawn drawn = source.Draw(*inputs.host, positions, key);
+  const auto draw = [&] { return source.Draw(*inputs.host, positions, key); };
+  std::optional<Blanks> blanks;
+  if (inputs.negatives && inputs.negatives->source == &source) {
+    draft.blanks = &blanks.emplace(
+        Blanks{*inputs.negatives, batch.input_ids, batch.label_index, draw});
+  }
+  Drawn drawn =
+      blanks ? source.DrawWithBlanks(*inputs.host, positions, key) : draw();
   draft.seeds = std::move(drawn.seeds);
   batch.input_ids = std::move(drawn.input_ids);
   batch.label_index = std::move(drawn.label_index);
@@ -140,7 +147,7 @@ void Worker::RunSampler(StreamContext& ctx, Draft& draft) {
   const PlacedInputs& inputs = draft.inputs;
   StageTimer timer(ctx, "sample", counters_.sample);
   draft.sampled = Sample(ctx, *inputs.host, inputs.placed, draft.seeds,
-                         draft.key, draft.output);
+                         draft.key, draft.output, draft.blanks);
   if (inputs.ladder) {
     DriverOf(ctx).Pad(ctx, inputs.placed,
                       inputs.ladder->Fit(draft.sampled.subgraph),

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "loader/placed_inputs.h"
+#include "sampling/gpu_request.h"
 #include "sampling/sampled.h"
-#include "sampling/seeds/source.h"
 
 namespace graph::detail {
 
@@ -40,6 +40,7 @@ class Worker {
   /// Waits for the GPU once: for the sample's counts, or where the CPU samples,
   /// for the copies of the batch before. Once the worker has seen a batch, the
   /// counts are read after the last kernel where their bounds allow it.
+  /// Links may wait once more: see PlaceRequest.
   /// Distinct rows cost one more wait, and so do the ragged tables.
   Built Build(const PlacedInputs& inputs, const Source& source,
               Span<const int64_t> positions, BatchKey key, EdgeLayout layout);
@@ -54,6 +55,7 @@ class Worker {
     BatchKey key;
     Output output;
     Seeds seeds = {};
+    const Blanks* blanks = nullptr;
     Sampled sampled = {};
     Built built = {};
   };

@@ -8,6 +8,8 @@
 
 namespace graph::detail {
 
+struct Blanks;
+
 struct WalkPlan {
   int64_t length;
   std::vector<int> metapath;
@@ -33,8 +35,10 @@ const Driver& CudaDriver();
 const Driver& DriverOf(const StreamContext& ctx);
 
 /// Samples on the context's device, where `placed` has the arrays of `host`.
+/// With `blanks`, the seeds are from Source::DrawWithBlanks.
 Sampled Sample(StreamContext& ctx, const Plan& host, const Plan& placed,
-               const Seeds& seeds, BatchKey key, Output output = {});
+               const Seeds& seeds, BatchKey key, Output output = {},
+               const Blanks* blanks = nullptr);
 
 /// Checked mode's test of a driver's result. @throws MemoryFault
 void CheckSubgraph(StreamContext& ctx, const Plan& plan,

@@ -144,9 +144,8 @@ Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
     }
     relations.push_back({std::move(csr), list.src_type, list.dst_type});
   }
-  Graph graph = Adopt(std::move(num_nodes), std::move(relations));
-  for (Data::Stored& stored : graph.data_->relations) stored.checked = true;
-  return graph;
+  return detail::GraphPart::AdoptChecked(std::move(num_nodes),
+                                         std::move(relations));
 }
 
 Graph Graph::FromCsc(const Array& indptr, const Array& indices) {
@@ -243,6 +242,14 @@ Graph GraphPart::Adopt(std::vector<int64_t> num_nodes,
     stored.relation.in_edges.num_rows = relations[type].in_edges.num_rows;
     stored.num_edges = num_edges[type];
   }
+  return graph;
+}
+
+Graph GraphPart::AdoptChecked(std::vector<int64_t> num_nodes,
+                              std::vector<Relation> relations) {
+  Graph graph = Graph::Adopt(std::move(num_nodes), std::move(relations));
+  for (Graph::Data::Stored& stored : graph.data_->relations)
+    stored.checked = true;
   return graph;
 }
 

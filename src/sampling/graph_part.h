@@ -20,6 +20,9 @@ struct GraphPart {
                      const std::vector<Relation>& relations,
                      const std::vector<int64_t>& num_edges,
                      std::function<void(int)> check);
+  /// As Graph::Adopt, for a whole graph's rows that need no check.
+  static Graph AdoptChecked(std::vector<int64_t> num_nodes,
+                            std::vector<Relation> relations);
   static bool IsWhole(const Graph& graph);
   /// The rows that a graph or a part holds, checked. No kernel may read them by
   /// any other way.

@@ -1,10 +1,11 @@
-// The indexes for times and weights: each 8 bytes an edge, built on the host so
-// that floating point never runs on two kinds of device.
+// Checks times and weights, and builds their indexes on the host.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "runtime/polling.h"
-#include "sampling/plan.h"
+#include "sampling/lazy_index.h"
+#include "sampling/rules/index.h"
 
 namespace graph::detail {
 namespace {
@@ -28,56 +29,97 @@ CoarseClock ClockFor(TimeColumn times, int64_t count) {
   return {earliest, std::max(BitWidth(CoarseClock{earliest}(latest)) - 32, 0)};
 }
 
-// Scales a row's weights so that they sum to about 2^62, rounds each up to the
-// form that Rows describes, and sums them. Returns whether any is zero.
-bool SumRow(const std::vector<double>& weights, Span<uint64_t> sums) {
-  // Dividing by the largest first keeps the total finite.
-  double largest = 0, total = 0;
-  ForEachPolled(0, sums.size(),
-                [&](int64_t i) { largest = std::max(largest, weights[i]); });
-  ForEachPolled(0, sums.size(), [&](int64_t i) {
-    total += weights[i] > 0 ? weights[i] / largest : 0;
-  });
-  const int count_bits = Rows::CountBits(sums.size());
-  const double scale = std::ldexp(1.0, 62 - count_bits) / total;
-  uint64_t sum = 0;
-  bool has_zeros = false;
-  for (int64_t offset = 0; offset < sums.size(); ++offset) {
-    PollAt(offset);
-    const double weight = weights[offset];
-    if (weight > 0) {
-      sum += static_cast<uint64_t>(weight / largest * scale) << count_bits | 1;
-    } else {
-      has_zeros = true;
+Array IndexOfTimes(const Adjacency& adjacency) {
+  StreamContext ctx;
+  const Rows rows = adjacency.rows();
+  Array index = NewIds(ctx, "time index", rows.indices.size(), Use::kLasting);
+  const auto entries = View<uint64_t>(index);
+  std::vector<std::pair<int64_t, uint32_t>> sorted;
+  for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
+    PollAt(node);
+    const Row row = rows.Whole(node);
+    sorted.clear();
+    sorted.reserve(row.degree);
+    for (uint32_t offset = 0; offset < row.degree; ++offset) {
+      PollAt(offset);
+      sorted.emplace_back(rows.TimeAt(row.first + offset), offset);
     }
-    sums[offset] = sum;
+    SortPolled(sorted);
+    for (uint32_t i = 0; i < row.degree; ++i) {
+      PollAt(i);
+      entries[row.first + i] =
+          TimeEntry(rows.clock, sorted[i].first, sorted[i].second);
+    }
   }
-  return has_zeros;
+  return index;
 }
 
-template <typename T>
-void SumRows(Adjacency& adjacency, Span<const T> by_edge,
-             std::string_view of_type) {
+Array IndexOfWeights(const Adjacency& adjacency, const Array& given) {
+  constexpr int64_t kAhead = 64;
+  StreamContext ctx;
   const Rows rows = adjacency.rows();
+  const WeightColumn by_id(given);
+  const int64_t count = rows.indices.size();
+  Array index = NewIds(ctx, "weight index", count, Use::kLasting);
+  const auto sums = View<uint64_t>(index);
   std::vector<double> weights;
   for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
     PollAt(node);
     const Row row = rows.Whole(node);
-    if (row.degree == 0) continue;
     weights.clear();
     weights.reserve(row.degree);
-    for (int64_t offset = 0; offset < row.degree; ++offset) {
-      PollAt(offset);
-      const int64_t id = rows.edge_ids.OrPosition(rows.Position(row, offset));
-      const double weight = by_edge[id];
-      GRAPH_CHECK_ARG(weight >= 0 && std::isfinite(weight),
-                      "the weight of edge ", id, of_type, " is ", weight,
-                      "; weights must be finite and not negative");
-      weights.push_back(adjacency.is_mask ? weight > 0 : weight);
-    }
-    adjacency.has_zeros |= SumRow(
-        weights, View<uint64_t>(adjacency.sums).subspan(row.first, row.degree));
+    ForEachPolled(0, row.degree, [&](int64_t offset) {
+      const int64_t later = std::min(row.first + offset + kAhead, count - 1);
+      __builtin_prefetch(given.data() +
+                         rows.edge_ids.OrPosition(later) * given.row_stride());
+      weights.push_back(
+          by_id[rows.edge_ids.OrPosition(rows.Position(row, offset))]);
+    });
+    const RowScale scale(SpanOf(weights));
+    uint64_t sum = 0;
+    ForEachPolled(0, row.degree, [&](int64_t offset) {
+      sums[row.first + offset] = sum += scale(weights[offset]);
+    });
   }
+  return index;
+}
+
+bool IsWeight(double weight) {
+  return weight >= 0 && weight <= std::numeric_limits<double>::max();
+}
+
+// Names the first bad weight in the order of the rows' offsets.
+void RefuseBadWeight(const Adjacency& adjacency, WeightColumn weights,
+                     std::string_view of_type) {
+  const Rows rows = adjacency.rows();
+  ForEachPolled(0, adjacency.csr.num_rows, [&](int64_t node) {
+    const Row row = rows.Whole(node);
+    ForEachPolled(0, row.degree, [&](int64_t offset) {
+      const int64_t id = rows.edge_ids.OrPosition(rows.Position(row, offset));
+      GRAPH_CHECK_ARG(IsWeight(weights[id]), "the weight of edge ", id, of_type,
+                      " is ", weights[id],
+                      "; weights must be finite and not negative");
+    });
+  });
+}
+
+// Checks the copy, so that a later write to `weights` cannot undo the check.
+template <typename T>
+Array CopyWeights(Adjacency& adjacency, const Array& weights,
+                  std::string_view of_type) {
+  StreamContext ctx;
+  Array copy = NewArray(ctx, "weights", weights.shape(), Use::kLasting);
+  const auto from = View<const T>(weights);
+  const auto to = View<T>(copy);
+  bool sound = true, has_zeros = false;
+  ForEachPolled(0, from.size(), [&](int64_t id) {
+    const T weight = to[id] = from[id];
+    sound &= IsWeight(weight);
+    has_zeros |= weight == 0;
+  });
+  if (!sound) RefuseBadWeight(adjacency, WeightColumn(copy), of_type);
+  adjacency.has_zeros = has_zeros;
+  return copy;
 }
 
 }  // namespace
@@ -87,9 +129,9 @@ Rows Adjacency::rows() const {
   rows.indptr = View(csr.indptr);
   rows.indices = Ids(csr.indices);
   rows.edge_ids = Ids(csr.edge_ids);
-  rows.sums = View<uint64_t>(sums);
+  rows.sums = View<uint64_t>(lazy ? lazy->OnHost().sums : sums);
   rows.has_zeros = has_zeros;
-  rows.by_time = View<uint64_t>(by_time);
+  rows.by_time = View<uint64_t>(lazy ? lazy->OnHost().by_time : by_time);
   rows.clock = clock;
   rows.times = TimeColumn(times);
   rows.times_on_nodes = times_on_nodes;
@@ -114,57 +156,42 @@ void CheckTimes(std::string_view name, const Array& times, int64_t count,
   }
 }
 
+EdgeIndex BuildOnHost(const IndexSource& source) {
+  Adjacency adjacency = source.adjacency;
+  if (adjacency.times) adjacency.by_time = IndexOfTimes(adjacency);
+  return {adjacency.by_time,
+          source.weights ? IndexOfWeights(adjacency, source.weights) : Array()};
+}
+
 void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes) {
-  StreamContext ctx;
-  const Rows rows = adjacency.rows();
-  const TimeColumn column(times);
-  const CoarseClock clock = ClockFor(column, times.rows());
-  const Array index =
-      NewIds(ctx, "time index", rows.indices.size(), Use::kLasting);
-  const auto entries = View<uint64_t>(index);
-  std::vector<std::pair<int64_t, uint32_t>> sorted;
-  for (int64_t node = 0; node < adjacency.csr.num_rows; ++node) {
-    PollAt(node);
-    const Row row = rows.Whole(node);
-    sorted.clear();
-    sorted.reserve(row.degree);
-    for (uint32_t offset = 0; offset < row.degree; ++offset) {
-      PollAt(offset);
-      const int64_t at = row.first + offset;
-      sorted.emplace_back(
-          column[on_nodes ? rows.indices[at] : rows.edge_ids.OrPosition(at)],
-          offset);
-    }
-    SortPolled(sorted);
-    for (uint32_t i = 0; i < row.degree; ++i) {
-      PollAt(i);
-      entries[row.first + i] = clock(sorted[i].first) << 32 | sorted[i].second;
-    }
-  }
-  adjacency.by_time = index;
-  adjacency.clock = clock;
-  adjacency.times = clock.shift > 0 ? times : Array();
+  adjacency.clock = ClockFor(TimeColumn(times), times.rows());
+  adjacency.times = times;
   adjacency.times_on_nodes = on_nodes;
+  adjacency.lazy = std::make_shared<LazyIndex>(IndexSource{adjacency});
+  if (adjacency.clock.shift == 0) adjacency.times = {};
 }
 
 void IndexWeights(Adjacency& adjacency, const Array& weights,
                   std::string_view of_type) {
-  const int64_t count = adjacency.csr.indices.rows();
-  CheckVector("weight", weights, count);
-  StreamContext ctx;
-  adjacency.sums = NewIds(ctx, "weight index", count, Use::kLasting);
-  adjacency.is_mask = weights.dtype() == DType::kUInt8;
+  CheckVector("weight", weights, adjacency.csr.indices.rows());
+  IndexSource source = adjacency.lazy ? adjacency.lazy->source().value()
+                                      : IndexSource{adjacency};
   switch (weights.dtype()) {
     case DType::kUInt8:
-      return SumRows(adjacency, View<const uint8_t>(weights), of_type);
+      source.weights = CopyWeights<uint8_t>(adjacency, weights, of_type);
+      break;
     case DType::kFloat32:
-      return SumRows(adjacency, View<const float>(weights), of_type);
+      source.weights = CopyWeights<float>(adjacency, weights, of_type);
+      break;
     case DType::kFloat64:
-      return SumRows(adjacency, View<const double>(weights), of_type);
+      source.weights = CopyWeights<double>(adjacency, weights, of_type);
+      break;
     default:
       Fail<std::invalid_argument>("weight has dtype ", Name(weights.dtype()),
                                   "; use float32, float64 or a uint8 mask");
   }
+  adjacency.has_weights = weights.dtype() != DType::kUInt8;
+  adjacency.lazy = std::make_shared<LazyIndex>(std::move(source));
 }
 
 }  // namespace graph::detail

@@ -11,6 +11,8 @@
 
 namespace graph::detail {
 
+class LazyIndex;
+
 /// One edge type, in the direction that it is sampled. Rows explains the rest.
 struct Adjacency {
   int row_type = 0;
@@ -20,25 +22,29 @@ struct Adjacency {
 
   Array sums = {};
   bool has_zeros = false;
-  bool is_mask = false;
+  bool has_weights = false;  ///< Rather than a mask, or nothing.
 
   Array by_time = {};
   CoarseClock clock = {};
   Array times = {};  ///< Absent where the coarse clock is exact.
   bool times_on_nodes = false;
 
+  /// Stands for `sums` and `by_time` until it is known where they are read.
+  std::shared_ptr<LazyIndex> lazy = nullptr;
+
   /// For kBidirectional: MirrorIds of this type and its reverse.
   Array mirror_ids = {};
 
-  bool weighted() const { return sums && !is_mask; }
-  /// Its rows, with no edge excluded and no roots' times.
+  bool weighted() const { return has_weights; }
+  /// Its rows, with no edge excluded and no roots' times. If `lazy` is set,
+  /// the first call builds the indexes on the host.
   Rows rows() const;
 };
 
-/// Builds the time index. `times` is by neighbour or by edge id.
+/// Adds a lazy time index. `times` is by neighbour or by edge id.
 void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes);
-/// Builds the weight index, in time order if that exists. In an error,
-/// `of_type` follows the edge's id.
+/// Checks `weights`, and adds a lazy index of them, in time order if that
+/// exists. In an error, `of_type` follows the edge's id.
 void IndexWeights(Adjacency& adjacency, const Array& weights,
                   std::string_view of_type);
 
@@ -58,6 +64,8 @@ struct Plan {
   bool temporal = false;
   bool float_times = false;
   Device device = {};
+  /// Whether its arrays are in the memory of `device`, a GPU.
+  bool resident = false;
   /// On a shard: where strict negatives look for the graph's edges.
   FetchedRows* fetched = nullptr;
 

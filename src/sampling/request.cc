@@ -1,4 +1,4 @@
-// Turns a batch's seeds into a Request. This runs on the host for every device.
+// Turns a batch's seeds into a Request, on the host.
 #include "sampling/request.h"
 
 #include <algorithm>
@@ -50,19 +50,12 @@ void PackRoots(const Plan& plan, Request& request) {
   }
 }
 
-void FindSlots(const Plan& plan, const ExcludedEdge& edge,
+void FindSlots(const Adjacency& adjacency, const RowEdge& edge,
                std::vector<int64_t>& slots) {
-  const Adjacency& adjacency = plan.edges[edge.edge_type];
-  const bool in = plan.options.direction == Direction::kIn;
-  const int64_t node = in ? edge.dst : edge.src;
-  const int64_t neighbor = in ? edge.src : edge.dst;
-  if (node < 0 || node >= adjacency.csr.num_rows) return;
   const Rows rows = adjacency.rows();
-  const Row row = rows.Whole(node);
+  const Row row = rows.Whole(edge.node);
   rows.ForEachEligible(row, [&](int64_t offset) {
-    const int64_t at = rows.Position(row, offset);
-    if (rows.indices[at] == neighbor &&
-        (edge.id < 0 || rows.edge_ids.OrPosition(at) == edge.id)) {
+    if (edge.IsAt(rows, rows.Position(row, offset))) {
       slots.push_back(row.first + offset);
     }
   });
@@ -77,13 +70,22 @@ void CheckBatchSize(int64_t count) {
                     "lower batch_size or the fan-outs");
 }
 
+std::optional<RowEdge> InRows(const Plan& plan, const ExcludedEdge& edge) {
+  plan.graph.num_edges(edge.edge_type);  // Checks the type.
+  const bool in = plan.options.direction == Direction::kIn;
+  const int64_t node = in ? edge.dst : edge.src;
+  if (node < 0 || node >= plan.edges[edge.edge_type].csr.num_rows) return {};
+  return RowEdge{node, in ? edge.src : edge.dst, edge.id};
+}
+
 std::vector<Array> ExcludedSlots(const Plan& plan,
                                  const std::vector<ExcludedEdge>& edges) {
   std::vector<std::vector<int64_t>> slots(plan.num_edge_types());
   for (const ExcludedEdge& edge : edges) {
     PollAt(&edge - edges.data());
-    plan.graph.num_edges(edge.edge_type);  // Checks the type.
-    FindSlots(plan, edge, slots[edge.edge_type]);
+    if (const std::optional<RowEdge> in_rows = InRows(plan, edge)) {
+      FindSlots(plan.edges[edge.edge_type], *in_rows, slots[edge.edge_type]);
+    }
   }
   std::vector<Array> arrays;
   for (std::vector<int64_t>& list : slots) {

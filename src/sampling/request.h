@@ -1,9 +1,11 @@
 // A driver's input.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "sampling/plan.h"
+#include "sampling/rules/excluded.h"
 
 namespace graph::detail {
 
@@ -47,6 +49,10 @@ struct Request {
 
 /// @throws std::out_of_range, std::invalid_argument
 Request MakeRequest(const Plan& host_plan, const Seeds& seeds, BatchKey key);
+
+/// Nothing if the plan has no row that could list `edge`.
+/// @throws std::out_of_range for its type.
+std::optional<RowEdge> InRows(const Plan& plan, const ExcludedEdge& edge);
 
 /// The times that the tree of a seed at ordered time `time` may use.
 TimeRange RangeAt(const Plan& plan, int64_t time);

@@ -1,27 +1,17 @@
 #include "graph/sampler.h"
 
 #include "sampling/driver.h"
+#include "sampling/gpu_request.h"
+#include "sampling/lazy_index.h"
 #include "sampling/method.h"
 
 namespace graph {
 namespace detail {
-namespace {
-
-void UploadRequest(StreamContext& ctx, Request& request) {
-  const auto upload = [&](Array& array) {
-    if (array.rows() > 0) array = Upload(ctx, "seeds", array, Use::kScratch);
-  };
-  for (Array& codes : request.codes) upload(codes);
-  for (Array& slots : request.excluded) upload(slots);
-  upload(request.root_times);
-}
-
-}  // namespace
 
 Sampled Sample(StreamContext& ctx, const Plan& host, const Plan& placed,
-               const Seeds& seeds, BatchKey key, Output output) {
-  Request request = MakeRequest(host, seeds, key);
-  UploadRequest(ctx, request);
+               const Seeds& seeds, BatchKey key, Output output,
+               const Blanks* blanks) {
+  const Request request = PlaceRequest({ctx, host, placed, seeds, key, blanks});
   output.may_be_unsettled &= !IsChecked();
   return host.method->Sample({ctx, placed, request, output});
 }
@@ -44,6 +34,9 @@ Sampler Sampler::Walks(const Graph& graph, WalkOptions options) {
 Sampler Sampler::To(Context& context) const {
   auto plan = std::make_shared<detail::Plan>(*host_);
   plan->ForEachArray([&](Array& array) { array = array.To(context); });
+  if (!context.device().is_cpu()) {
+    detail::IndexOnGpu(context.stream_context(), *plan, detail::Sharing::kOwn);
+  }
   plan->device = context.device();
   Sampler moved = *this;
   moved.placed_ = std::move(plan);

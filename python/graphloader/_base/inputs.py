@@ -104,17 +104,17 @@ def widen(name: str, integers: torch.Tensor) -> torch.Tensor:
     return signed
 
 
-def as_vector(name: str, value: Any) -> torch.Tensor:
-    """A contiguous vector on the CPU."""
+def as_vector(name: str, value: Any, *, stays: bool = False) -> torch.Tensor:
+    """A contiguous vector: on the CPU, unless it `stays` on its device."""
     vector = as_tensor(name, value)
     if vector.dim() != 1:
         raise ValueError(f"{name} has shape {list(vector.shape)}; give one dimension")
-    return vector.cpu().resolve_neg().contiguous()
+    return (vector if stays else vector.cpu()).resolve_neg().contiguous()
 
 
-def as_ids(name: str, value: Any) -> torch.Tensor:
-    """A contiguous CPU vector of int32 or int64. The core checks the range as it copies."""
-    ids = as_vector(name, value)
+def as_ids(name: str, value: Any, *, stays: bool = False) -> torch.Tensor:
+    """`as_vector`, of int32 or int64. The core checks the range as it copies."""
+    ids = as_vector(name, value, stays=stays)
     if not ids.numel():
         return torch.empty(0, dtype=torch.int64, device="cpu")
     if not is_integer(ids):
@@ -122,10 +122,12 @@ def as_ids(name: str, value: Any) -> torch.Tensor:
     return ids if ids.dtype == torch.int32 else widen(name, ids)
 
 
-def as_pairs(name: str, value: Any) -> tuple[torch.Tensor, torch.Tensor]:
+def as_pairs(name: str, value: Any, *, stays: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
     if not hasattr(value, "__len__") or isinstance(value, Mapping | Set) or len(value) != 2:
         raise ValueError(f"{name} must be (src, dst), or an array of two rows")
-    return as_ids(f"{name}: src", value[0]), as_ids(f"{name}: dst", value[1])
+    return as_ids(f"{name}: src", value[0], stays=stays), as_ids(
+        f"{name}: dst", value[1], stays=stays
+    )
 
 
 def as_numbers(name: str, value: Any) -> torch.Tensor:

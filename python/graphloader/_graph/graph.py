@@ -17,6 +17,7 @@ from .._base.native import Loans, to_tensor
 from .._base.schema import EdgeType, Schema, Types, is_edge_type
 from .._base.shutdown import exits_cleanly
 from . import finding, saving
+from .edges import Pairs, sort_edges
 from .saving import Csc
 from .tables import Tables
 
@@ -56,29 +57,18 @@ class Graph:
 
         For a typed graph, `src` is a dict from (source type, relation, destination type) to
         (src, dst), and `num_nodes` a dict by node type. A count that is not given is the largest
-        id plus one.
+        id plus one. CUDA tensors are sorted on their GPU; the graph is in host memory either way.
         """
         if isinstance(src, Mapping):
             schema, pairs, counts = _typed_input(src, dst, num_nodes)
         elif dst is None:
             raise TypeError("dst is missing; call from_edges(src, dst), or from_edges(*edge_index)")
         else:
-            schema, pairs = Schema(None, None), [(as_ids("src", src), as_ids("dst", dst))]
-            counts = [num_nodes]
-        lend = Loans()
-        lists = [
-            _core.EdgeList(
-                src=lend(u),
-                dst=lend(v),
-                src_type=a,
-                dst_type=b,
-                name=f"edges of {name}" if name else "",
-            )
-            for (u, v), (a, b), name in zip(pairs, schema.ends, schema.edges.names, strict=True)
-        ]
+            schema, counts = Schema(None, None), [num_nodes]
+            pairs = [(as_ids("src", src, stays=True), as_ids("dst", dst, stays=True))]
         sizes = _node_counts(schema, pairs, counts)
         try:
-            native = _core.Graph.from_edges(sizes, lists)
+            native = sort_edges(schema, pairs, sizes)
         except MemoryError as error:
             raise out_of_memory(
                 error,
@@ -242,10 +232,7 @@ def _empty_tables(label: str, types: Types, count_of: Any) -> list[Tables]:
     ]
 
 
-_Pairs = list[tuple[torch.Tensor, torch.Tensor]]
-
-
-def _typed_input(edges: Any, dst: Any, num_nodes: Any) -> tuple[Schema, _Pairs, list[Any]]:
+def _typed_input(edges: Any, dst: Any, num_nodes: Any) -> tuple[Schema, Pairs, list[Any]]:
     if dst is not None:
         raise TypeError("dst is given beside a dict of edges; pass the counts as num_nodes=")
     counts = {} if num_nodes is None else num_nodes
@@ -257,11 +244,11 @@ def _typed_input(edges: Any, dst: Any, num_nodes: Any) -> tuple[Schema, _Pairs, 
                 f"an edge type is {key!r}; use (source type, relation, destination type)"
             )
     names = list(dict.fromkeys([*counts, *(name for key in edges for name in key[::2])]))
-    pairs = [as_pairs(f"edges of {key}", value) for key, value in edges.items()]
+    pairs = [as_pairs(f"edges of {key}", value, stays=True) for key, value in edges.items()]
     return Schema(names, list(edges)), pairs, [counts.get(name) for name in names]
 
 
-def _node_counts(schema: Schema, pairs: _Pairs, given: list[Any]) -> list[int]:
+def _node_counts(schema: Schema, pairs: Pairs, given: list[Any]) -> list[int]:
     counts = [0 if n is None else as_int("num_nodes", n, 0, _MOST_NODES) for n in given]
     for pair, ends in zip(pairs, schema.ends, strict=True):
         for ids, number in zip(pair, ends, strict=True):

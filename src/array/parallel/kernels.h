@@ -5,6 +5,7 @@
 #include "array/kernels.h"
 #include "array/parallel/rows.h"
 #include "runtime/executor.h"
+#include "runtime/one_off.h"
 
 namespace graph::detail {
 
@@ -46,14 +47,14 @@ class ParallelArrayKernels : public ArrayKernels {
     const Ids indices(csr.indices), edge_ids(csr.edge_ids);
     const Array sorted = NewIds(ctx, "rows", rows.size(), Use::kScratch);
     const Scratch<int64_t> order_memory(ctx, "order", rows.size());
-    const auto keys = View(sorted);
+    const auto keys = View<uint64_t>(sorted);
     const auto order = order_memory.span();
     Executor::ForEach(ctx, "list entries", rows.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         keys[i] = rows[i];
                         order[i] = i;
                       });
-    Executor::SortPairs(ctx, keys, order, coo.num_rows);
+    SortByKey(ctx, keys, order);
     Executor::ForEach(ctx, "move entries", rows.size(),
                       [=] GRAPH_KERNEL(int64_t i) {
                         indices.Set(i, cols[order[i]]);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sampling/driver.h"
+#include "sampling/lazy_index.h"
 #include "sampling/method.h"
 
 namespace graph::detail {
@@ -25,9 +26,11 @@ void ShardBuilder::Update(const Sampler& sampler,
       sampler.plan()->method->HasLayers(*sampler.plan()),
       "a shard gives the picked edges only; use subgraph 'directional'");
   for (const ShardTables& some : tables) CheckTables(*shard_, some);
+  Plan plan = *sampler.plan();
+  IndexOnHost(plan);
   hops_.reset();
   fetches_.clear();
-  plan_ = *sampler.plan();
+  plan_ = std::move(plan);
   plan_->fetched = &fetched_;
   tables_ = std::move(tables);
 }

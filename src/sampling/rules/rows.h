@@ -74,6 +74,12 @@ struct Rows {
                            : row.first + static_cast<uint32_t>(by_time[slot]);
   }
 
+  /// The ordered time of the edge stored at `position`. Requires times.
+  GRAPH_HOST_DEVICE int64_t TimeAt(int64_t position) const {
+    return times[times_on_nodes ? indices[position]
+                                : edge_ids.OrPosition(position)];
+  }
+
   /// The weight of the offsets before `offset`. Requires sums.
   GRAPH_HOST_DEVICE uint64_t SumBefore(const Row& row, int64_t offset) const {
     return offset == 0 ? 0 : sums[row.first + offset - 1];
@@ -173,9 +179,7 @@ struct Rows {
     // The last edges share the coarse time, so their own times decide.
     return static_cast<uint32_t>(PartitionPoint(0, end, [&](int64_t offset) {
       if (coarse_at(offset) < coarse) return true;
-      const int64_t at = Position(row, offset);
-      return times[times_on_nodes ? indices[at] : edge_ids.OrPosition(at)] <=
-             time;
+      return TimeAt(Position(row, offset)) <= time;
     }));
   }
 

@@ -77,14 +77,44 @@ class LinkSource : public Source {
 
   Drawn Draw(const Plan& plan, Span<const int64_t> positions,
              BatchKey key) const override {
+    return DrawLinks(plan, positions, key);
+  }
+
+  Drawn DrawWithBlanks(const Plan& plan, Span<const int64_t> positions,
+                       BatchKey) const override {
+    return DrawLinks(plan, positions, std::nullopt);
+  }
+
+  std::optional<NegativeInputs> Negatives(const Plan& plan) const override {
+    if (options_.amount == 0) return {};
+    NegativeInputs inputs{this, options_};
+    for (const NegativeSampler& sampler : negatives_) {
+      inputs.groups.push_back(sampler.Inputs(plan));
+    }
+    return inputs;
+  }
+
+  bool ExcludesById(int edge_type) const override {
+    for (const LinkGroup& group : groups_) {
+      for (const Exclusion& edges : group.exclusions) {
+        if (edges.edge_type == edge_type && edges.ids) return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  // Without a key, it leaves blanks.
+  Drawn DrawLinks(const Plan& plan, Span<const int64_t> positions,
+                  std::optional<BatchKey> key) const {
     const auto items = bounds_.Split(positions);
     std::vector<Pairs> pairs;
     for (size_t g = 0; g < groups_.size(); ++g) {
-      pairs.push_back(
-          DrawPairs(plan, g, items[g], Key(key, Purpose::kNegatives).With(g)));
+      pairs.push_back(DrawPairs(plan, g, items[g], key));
     }
-    EndNumbering ends(graph().num_node_types(), plan.options.disjoint);
-    if (options_.sort && !plan.options.disjoint) AddSorted(pairs, ends);
+    const bool each_apart = plan.options.disjoint || !key;
+    EndNumbering ends(graph().num_node_types(), each_apart);
+    if (options_.sort && !each_apart) AddSorted(pairs, ends);
     Drawn drawn;
     for (size_t g = 0; g < groups_.size(); ++g) {
       drawn.input_ids.push_back(Array::Copy(items[g]));
@@ -97,7 +127,6 @@ class LinkSource : public Source {
     return drawn;
   }
 
- private:
   bool triplets() const { return options_.mode == NegativeMode::kTriplet; }
 
   static Array CopyColumn(const std::string& name, const Array& ids,
@@ -117,7 +146,7 @@ class LinkSource : public Source {
   }
 
   Pairs DrawPairs(const Plan& plan, size_t g, const std::vector<int64_t>& items,
-                  Key key) const {
+                  std::optional<BatchKey> batch) const {
     const LinkGroup& group = groups_[g];
     GRAPH_CHECK_ARG(!plan.temporal || group.times,
                     "the sampler uses time, but the links have none; give each "
@@ -136,9 +165,14 @@ class LinkSource : public Source {
     for (int64_t i = 0; i < count; ++i) {
       add(View(group.src)[items[i]], View(group.dst)[items[i]], i);
     }
+    const Key key = batch ? NegativesKey(*batch, g) : Key();
     for (int64_t i = 0; i < static_cast<int64_t>(extra); ++i) {
       const int64_t link =
           triplets() ? i / static_cast<int64_t>(options_.amount) : i % count;
+      if (!batch) {
+        add(0, 0, link);
+        continue;
+      }
       const int64_t latest =
           group.times
               ? RangeAt(plan, TimeColumn(group.times)[items[link]]).latest

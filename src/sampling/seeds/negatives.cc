@@ -12,8 +12,6 @@
 namespace graph::detail {
 namespace {
 
-constexpr int kTries = 256;
-
 // Draws from [0, count) in proportion to `mass_of`; -1 if all masses are zero.
 template <typename MassOf>
 int64_t DrawByMass(Key key, int64_t count, MassOf mass_of) {
@@ -29,11 +27,9 @@ int64_t DrawByMass(Key key, int64_t count, MassOf mass_of) {
   return std::upper_bound(sums.begin(), sums.end(), target) - sums.begin();
 }
 
-}  // namespace
-
-NodeWeights::NodeWeights(const char* name, const Array& weights, int64_t count)
-    : count_(count) {
-  if (!weights) return;
+// Running sums of integer weights, as NegativeEnd takes them.
+Array SumsOfWeights(const char* name, const Array& weights, int64_t count) {
+  if (!weights) return {};
   const Array copy = weights.Clone();
   const auto values = copy.values<double>();
   GRAPH_CHECK_ARG(std::ssize(values) == count, name, " has ", values.size(),
@@ -49,83 +45,73 @@ NodeWeights::NodeWeights(const char* name, const Array& weights, int64_t count)
   GRAPH_CHECK_ARG(largest > 0, name, " is all zeros; give some node a weight");
   const int bits = 62 - BitWidth(count);
   uint64_t sum = 0;
-  sums_.reserve(count);
-  for (const double weight : values) {
-    PollAt(std::ssize(sums_));
+  StreamContext ctx;
+  Array sums = NewIds(ctx, "weight sums", count, Use::kLasting);
+  const auto out = View<uint64_t>(sums);
+  ForEachPolled(0, count, [&](int64_t node) {
+    const double weight = values[node];
     if (weight > 0) {
       sum += 1 + static_cast<uint64_t>(std::ldexp(weight / largest, bits));
     }
-    sums_.push_back(sum);
-  }
+    out[node] = sum;
+  });
+  return sums;
 }
 
-uint64_t NodeWeights::operator[](int64_t node) const {
-  return sums_.empty() ? 1 : sums_[node] - (node > 0 ? sums_[node - 1] : 0);
-}
-
-int64_t NodeWeights::Draw(Key key) const {
-  if (sums_.empty()) return key.Below(count_);
-  const uint64_t target = key.Below(sums_.back());
-  return PartitionPoint(0, count_,
-                        [&](int64_t i) { return sums_[i] <= target; });
-}
-
-// The nodes that one end of a negative may be.
-class NegativeSampler::End {
- public:
-  End(const NodeWeights& weights, const Array& times, int64_t latest,
-      int64_t fixed)
-      : weights_(weights), times_(times), latest_(latest), fixed_(fixed) {}
-
-  int64_t size() const { return weights_.size(); }
-  int64_t fixed() const { return fixed_; }
-  int64_t Propose(Key key) const {
-    return fixed_ >= 0 ? fixed_ : weights_.Draw(key);
-  }
-  uint64_t Weight(int64_t node) const {
-    if (fixed_ >= 0) return node == fixed_;
-    return times_ && TimeColumn(times_)[node] > latest_ ? 0 : weights_[node];
-  }
-
- private:
-  const NodeWeights& weights_;
-  const Array& times_;
-  int64_t latest_, fixed_;
-};
+}  // namespace
 
 NegativeSampler::NegativeSampler(const Graph& graph, const LinkGroup& group,
                                  bool strict)
     : edge_type_(group.edge_type),
       src_type_(graph.src_type(group.edge_type)),
       dst_type_(graph.dst_type(group.edge_type)),
-      src_weights_("src_weight", group.src_weights, graph.num_nodes(src_type_)),
-      dst_weights_("dst_weight", group.dst_weights,
-                   graph.num_nodes(dst_type_)) {
+      num_sources_(graph.num_nodes(src_type_)),
+      num_destinations_(graph.num_nodes(dst_type_)),
+      src_sums_(SumsOfWeights("src_weight", group.src_weights, num_sources_)),
+      dst_sums_(
+          SumsOfWeights("dst_weight", group.dst_weights, num_destinations_)) {
   if (!strict) return;
   StreamContext ctx;
-  Csr links = CooToCsr(
-      ctx, {dst_weights_.size(), src_weights_.size(), group.dst, group.src});
+  Csr links =
+      CooToCsr(ctx, {num_destinations_, num_sources_, group.dst, group.src});
   links.edge_ids = {};
   true_edges_ = {links};
   if (GraphPart::IsWhole(graph))
     true_edges_.push_back(graph.in_edges(edge_type_));
 }
 
-NegativeSampler::Pair NegativeSampler::Draw(const Plan& plan, Key key,
-                                            int64_t src, int64_t latest) const {
+NodePair NegativeSampler::Draw(const Plan& plan, Key key, int64_t src,
+                               int64_t latest) const {
   const std::vector<Array>& times = plan.options.time.node_times;
-  const End sources(src_weights_, times[src_type_], latest, src);
-  const End destinations(dst_weights_, times[dst_type_], latest, -1);
-  for (uint64_t attempt = 0; attempt < kTries; ++attempt) {
-    const int64_t u = sources.Propose(key.With(2 * attempt));
-    const int64_t v = destinations.Propose(key.With(2 * attempt + 1));
-    if (sources.Weight(u) > 0 && destinations.Weight(v) > 0 &&
-        !IsTrue(plan, u, v)) {
-      return {u, v};
-    }
+  NegativeEnd sources(num_sources_, src_sums_, times[src_type_]);
+  NegativeEnd destinations(num_destinations_, dst_sums_, times[dst_type_]);
+  sources.fixed = src;
+  sources.latest = destinations.latest = latest;
+  const NodePair pair =
+      DrawByRejection(key, sources, destinations,
+                      [&](int64_t u, int64_t v) { return IsTrue(plan, u, v); });
+  if (pair.dst >= 0) return pair;
+  return DrawExactly(plan, key.With(2 * kNegativeTries), sources, destinations);
+}
+
+NegativeInputs::Group NegativeSampler::Inputs(const Plan& plan) const {
+  const std::vector<Array>& times = plan.options.time.node_times;
+  NegativeInputs::Group group{{src_type_, src_sums_, times[src_type_]},
+                              {dst_type_, dst_sums_, times[dst_type_]}};
+  if (true_edges_.empty()) return group;
+  group.links = true_edges_[0];
+  group.edges = true_edges_.at(1);
+  // The sampler's rows serve, whichever way they run, if its graph is ours.
+  const Csr& sampled = plan.edges[edge_type_].csr;
+  const auto are_ours = [&](const Csr& rows) {
+    return rows.indptr.data() == group.edges.indptr.data() &&
+           rows.indices.data() == group.edges.indices.data();
+  };
+  if (sampled.indptr && are_ours(plan.graph.in_edges(edge_type_))) {
+    group.edges_by_source = !are_ours(sampled);
+    group.edges = sampled;
   }
-  return DrawExactly(plan, key.With(uint64_t{2} * kTries), sources,
-                     destinations);
+  return group;
 }
 
 template <typename Visit>
@@ -162,15 +148,15 @@ std::vector<int64_t> NegativeSampler::TrueSources(const Plan& plan,
   return found;
 }
 
-NegativeSampler::Pair NegativeSampler::DrawExactly(
-    const Plan& plan, Key key, const End& sources,
-    const End& destinations) const {
+NodePair NegativeSampler::DrawExactly(const Plan& plan, Key key,
+                                      const NegativeEnd& sources,
+                                      const NegativeEnd& destinations) const {
   Poll();
   uint64_t all_sources = 0;
-  ForEachPolled(0, sources.size(),
+  ForEachPolled(0, sources.size,
                 [&](int64_t u) { all_sources += sources.Weight(u); });
   const int64_t dst =
-      DrawByMass(key.With(0), destinations.size(), [&](int64_t v) {
+      DrawByMass(key.With(0), destinations.size, [&](int64_t v) {
         if (destinations.Weight(v) == 0) return __uint128_t{0};
         uint64_t free = all_sources;
         for (const int64_t u : TrueSources(plan, v)) free -= sources.Weight(u);
@@ -178,11 +164,11 @@ NegativeSampler::Pair NegativeSampler::DrawExactly(
       });
   GRAPH_CHECK_ARG(
       dst >= 0, "there is no negative",
-      sources.fixed() >= 0 ? Join(" from node ", sources.fixed()) : "",
+      sources.fixed >= 0 ? Join(" from node ", sources.fixed) : "",
       ": every pair that weights and times allow is a true edge; turn strict "
       "off to allow those");
   const std::vector<int64_t> taken = TrueSources(plan, dst);
-  const int64_t src = DrawByMass(key.With(1), sources.size(), [&](int64_t u) {
+  const int64_t src = DrawByMass(key.With(1), sources.size, [&](int64_t u) {
     return std::binary_search(taken.begin(), taken.end(), u)
                ? 0
                : sources.Weight(u);

@@ -6,6 +6,18 @@
 
 namespace graph::detail {
 
+std::vector<Array*> NegativeInputs::Arrays() {
+  std::vector<Array*> arrays;
+  for (Group& g : groups) {
+    for (Array* array :
+         {&g.src.sums, &g.src.times, &g.dst.sums, &g.dst.times, &g.links.indptr,
+          &g.links.indices, &g.edges.indptr, &g.edges.indices}) {
+      if (*array) arrays.push_back(array);
+    }
+  }
+  return arrays;
+}
+
 std::vector<std::vector<int64_t>> GroupBounds::Split(
     Span<const int64_t> positions) const {
   std::vector<std::vector<int64_t>> groups(ends_.size());

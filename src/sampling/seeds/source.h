@@ -1,5 +1,5 @@
 // A source turns the positions that the epoch order deals to a batch into that
-// batch's seeds. It runs on the host for every device.
+// batch's seeds. It runs on the host, but may leave its negatives to a GPU.
 #pragma once
 
 #include <optional>
@@ -18,6 +18,28 @@ struct Drawn {
   std::vector<Array> label_index = {};
 };
 
+/// What drawing a source's negatives reads.
+struct NegativeInputs {
+  struct End {
+    int type = 0;
+    Array sums = {}, times = {};  ///< See NegativeEnd.
+  };
+  struct Group {
+    End src = {}, dst = {};
+    /// What a strict negative may not be: the group's links, by destination,
+    /// and the graph's edges.
+    Csr links = {}, edges = {};
+    bool edges_by_source = false;
+  };
+
+  const Source* source;
+  LinkOptions options;
+  std::vector<Group> groups = {};
+
+  /// Those that are present.
+  std::vector<Array*> Arrays();
+};
+
 class Source {
  public:
   explicit Source(Graph graph) : graph_(std::move(graph)) {}
@@ -29,6 +51,19 @@ class Source {
   /// `positions` are below Size. Thread-safe.
   virtual Drawn Draw(const Plan& plan, Span<const int64_t> positions,
                      BatchKey key) const = 0;
+
+  /// Nothing unless it draws negatives.
+  virtual std::optional<NegativeInputs> Negatives(const Plan&) const {
+    return {};
+  }
+  /// As Draw, but each end of each pair is a seed of its own, and those that a
+  /// negative would draw are node 0.
+  virtual Drawn DrawWithBlanks(const Plan& plan, Span<const int64_t> positions,
+                               BatchKey key) const {
+    return Draw(plan, positions, key);
+  }
+  /// Whether it excludes edges of that type by their ids.
+  virtual bool ExcludesById(int /*edge_type*/) const { return false; }
 
  private:
   Graph graph_;
