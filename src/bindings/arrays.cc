@@ -52,17 +52,24 @@ py::buffer_info BytesOf(const Array& array) {
 // All that Python needs to make a tensor, in one call, as small batches feel
 // each: the dtype, rows, columns and GPU; whether torch owns the memory; and
 // then a tensor's handle if it does, DLPack if not, or None without any bytes.
-py::tuple Export(const Array& array) {
+// With `as_rows`, the bytes of a matrix come as rows, which spares a view.
+py::tuple Export(const Array& array, bool as_rows) {
   const Shape& shape = array.shape();
+  const detail::ByteShape bytes =
+      as_rows && shape.cols != Shape::kVector
+          ? detail::ByteShape{2,
+                              {shape.rows, shape.row_bytes()},
+                              {shape.row_bytes(), 1}}
+          : detail::ByteShape{1, {shape.bytes()}, {1}};
   const bool from_torch =
       shape.bytes() > 0 && array.buffer()->tensor() != nullptr;
   py::object capsule = py::none();
   if (from_torch) {
     const Buffer& buffer = *array.buffer();
-    capsule = py::capsule(detail::NewTorchView(
-        buffer, array.data() - buffer.data(), shape.bytes()));
+    capsule = py::capsule(
+        detail::NewTorchView(buffer, array.data() - buffer.data(), bytes));
   } else if (shape.bytes() > 0) {
-    capsule = ToDlpack(array);
+    capsule = ToDlpack(array, bytes);
   }
   return py::make_tuple(static_cast<int>(shape.dtype), shape.rows, shape.cols,
                         array.device().index(), from_torch, capsule);

@@ -10,8 +10,7 @@ constexpr const char* kUnclaimed = "dltensor";
 // The unversioned tensor, which every torch accepts, and what it points to.
 struct Managed {
   DLManagedTensor tensor = {};
-  int64_t size = 0;
-  int64_t stride = 1;
+  detail::ByteShape shape = {};
   std::shared_ptr<Buffer> owner = nullptr;
 };
 
@@ -28,19 +27,18 @@ void DeleteIfUnclaimed(PyObject* capsule) {
 
 }  // namespace
 
-py::capsule ToDlpack(const Array& array) {
+py::capsule ToDlpack(const Array& array, const detail::ByteShape& shape) {
   const Device device = array.device();
-  auto* managed =
-      new Managed{.size = array.shape().bytes(), .owner = array.buffer()};
+  auto* managed = new Managed{.shape = shape, .owner = array.buffer()};
   managed->tensor = {
       .dl_tensor = {.data = array.data(),
                     .device = device.is_cpu()
                                   ? DLDevice{kDLCPU, 0}
                                   : DLDevice{kDLCUDA, device.index()},
-                    .ndim = 1,
+                    .ndim = shape.ndim,
                     .dtype = {.code = kDLUInt, .bits = 8, .lanes = 1},
-                    .shape = &managed->size,
-                    .strides = &managed->stride,
+                    .shape = managed->shape.sizes,
+                    .strides = managed->shape.strides,
                     .byte_offset = 0},
       .manager_ctx = managed,
       .deleter = DeleteManaged};

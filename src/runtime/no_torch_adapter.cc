@@ -7,7 +7,7 @@ namespace graph {
 
 bool detail::HasTorchAdapter() { return false; }
 
-void* detail::NewTorchView(const Buffer&, int64_t, int64_t) {
+void* detail::NewTorchView(const Buffer&, int64_t, const ByteShape&) {
   throw std::logic_error("this build has no LibTorch adapter");
 }
 

@@ -109,9 +109,10 @@ class TorchBuffer : public Buffer {
 
   void* tensor() const override { return tensor_; }
 
-  void* NewView(int64_t offset, int64_t bytes) const {
+  void* NewView(int64_t offset, const ByteShape& shape) const {
     void* view = nullptr;
-    shim_.Check(shim_.view(tensor_, 1, &bytes, &kUnitStride, offset, &view),
+    shim_.Check(shim_.view(tensor_, shape.ndim, shape.sizes, shape.strides,
+                           offset, &view),
                 "make a view");
     return view;
   }
@@ -187,8 +188,9 @@ class TorchAdapter : public Allocator {
 
 bool HasTorchAdapter() { return true; }
 
-void* NewTorchView(const Buffer& buffer, int64_t offset, int64_t bytes) {
-  return dynamic_cast<const TorchBuffer&>(buffer).NewView(offset, bytes);
+void* NewTorchView(const Buffer& buffer, int64_t offset,
+                   const ByteShape& shape) {
+  return dynamic_cast<const TorchBuffer&>(buffer).NewView(offset, shape);
 }
 
 }  // namespace detail

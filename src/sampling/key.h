@@ -68,29 +68,62 @@ class Key {
   uint64_t bits_ = 0;
 };
 
-/// Item `position` of a random permutation of [0, size), computed on its own.
+/// A random permutation of [0, size), whose items are computed on their own.
 ///
 /// A Feistel network permutes the smallest power of two that covers `size`, and
 /// is applied again until it lands inside. Very small networks mix badly, so
 /// the domain has at least eight bits.
+class Permutation {
+ public:
+  static constexpr int kRounds = 12;
+
+  GRAPH_HOST_DEVICE Permutation(Key key, int64_t size)
+      : key_(key),
+        size_(size),
+        bits_(BitWidth(static_cast<uint64_t>(size - 1) | 0xFF)) {}
+
+  /// The larger half of a value is below this.
+  GRAPH_HOST_DEVICE uint64_t half_limit() const {
+    return uint64_t{1} << (bits_ - bits_ / 2);
+  }
+
+  /// What one half of a value adds to the other in a round.
+  GRAPH_HOST_DEVICE uint64_t Mixed(int round, uint64_t half) const {
+    const uint64_t limit =
+        round % 2 == 0 ? uint64_t{1} << bits_ / 2 : half_limit();
+    return key_.With(half * kRounds + round).bits() & (limit - 1);
+  }
+
+  /// `mixed` gives the values of Mixed, from a table if the caller has made
+  /// one.
+  template <typename Mixer>
+  GRAPH_HOST_DEVICE int64_t At(int64_t position, Mixer mixed) const {
+    const int low_bits = bits_ / 2;
+    auto value = static_cast<uint64_t>(position);
+    do {
+      uint64_t low = value & ((uint64_t{1} << low_bits) - 1);
+      uint64_t high = value >> low_bits;
+      for (int round = 0; round < kRounds; round += 2) {
+        low ^= mixed(round, high);
+        high ^= mixed(round + 1, low);
+      }
+      value = high << low_bits | low;
+    } while (value >= static_cast<uint64_t>(size_));
+    return static_cast<int64_t>(value);
+  }
+
+ private:
+  Key key_;
+  int64_t size_;
+  int bits_;
+};
+
 GRAPH_HOST_DEVICE inline int64_t Permuted(Key key, int64_t size,
                                           int64_t position) {
-  constexpr uint64_t kRounds = 12;
-  const int bits = BitWidth(static_cast<uint64_t>(size - 1) | 0xFF);
-  const int low_bits = bits / 2;
-  const uint64_t low_mask = (uint64_t{1} << low_bits) - 1;
-  const uint64_t high_mask = (uint64_t{1} << (bits - low_bits)) - 1;
-  auto value = static_cast<uint64_t>(position);
-  do {
-    uint64_t low = value & low_mask;
-    uint64_t high = value >> low_bits;
-    for (uint64_t round = 0; round < kRounds; round += 2) {
-      low ^= key.With(high * kRounds + round).bits() & low_mask;
-      high ^= key.With(low * kRounds + round + 1).bits() & high_mask;
-    }
-    value = high << low_bits | low;
-  } while (value >= static_cast<uint64_t>(size));
-  return static_cast<int64_t>(value);
+  const Permutation permutation(key, size);
+  return permutation.At(position, [&](int round, uint64_t half) {
+    return permutation.Mixed(round, half);
+  });
 }
 
 }  // namespace graph::detail

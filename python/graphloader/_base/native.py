@@ -83,7 +83,8 @@ def to_tensor(
     array: _core.Array, dtype: torch.dtype | None = None, shape: Sequence[int] | None = None
 ) -> torch.Tensor:
     """A tensor that owns a contiguous array's memory, and is safe on the current stream."""
-    code, rows, cols, gpu, from_torch, capsule = array.export()
+    as_rows = shape is None or (len(shape) == 2 and shape[0] == array.rows)
+    code, rows, cols, gpu, from_torch, capsule = array.export(as_rows)
     if dtype is None or shape is None:
         dtype, shape = _TORCH_DTYPES[code], (rows,) if cols == VECTOR else (rows, cols)
     if capsule is None:
@@ -93,4 +94,6 @@ def to_tensor(
         raw.record_stream(torch.cuda.current_stream(gpu))
     elif gpu >= 0:
         raw = raw.clone()  # The user's record_stream works only on memory that torch owns.
+    if len(shape) == 1 or (as_rows and cols != VECTOR):
+        return raw.view(dtype)
     return typed(raw, dtype, shape)

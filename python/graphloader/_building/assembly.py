@@ -68,7 +68,8 @@ def to_batch(
     edge_counts = [some.per_hop for some in edges]
 
     batch = Batch()
-    batch._derived, fields = derived, vars(batch)
+    object.__setattr__(batch, "_derived", derived)
+    fields = vars(batch)  # Small batches would feel each call of Batch.__setattr__.
     fields["n_id"] = by_node([to_tensor(some.ids) for some in nodes])
     fields["e_id"] = by_edge([to_tensor(some.ids) for some in edges]) if config.edge_ids else None
     fields["ndata"], fields["edata"] = by_node(ndata), by_edge(edata)

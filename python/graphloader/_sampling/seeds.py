@@ -158,16 +158,16 @@ class Nodes(Seeds):
 
         def describe(raw: _core.Batch, batch: Batch) -> None:
             positions = [to_tensor(array) for array in raw.input_ids]
-            sizes = [array.shape[0] for array in positions]
-            batch.batch_size = types.join(sizes, numbers)
+            sizes, fields = [array.shape[0] for array in positions], vars(batch)
+            fields["batch_size"] = types.join(sizes, numbers)
             for name, column in columns.items():
                 picked = [rows[at] for rows, at in zip(column, positions, strict=True)]
-                setattr(batch, name, types.join(picked, numbers))
+                fields[name] = types.join(picked, numbers)
             for group, number in enumerate(numbers):
                 if masked[group]:  # A position in a mask is the node's id.
                     ids = batch.n_id[types.names[number]] if types.typed else batch.n_id
                     positions[group] = ids[: sizes[group]].clone()
-            batch.input_id = types.join(positions, numbers)
+            fields["input_id"] = types.join(positions, numbers)
 
         return BoundSeeds(native, describe)
 

@@ -40,6 +40,25 @@ GRAPH_HOST_DEVICE inline uint32_t DistinctAt(Key key, uint32_t size,
   }
 }
 
+/// Fills `picks` with the start of a permutation, and returns true, if
+/// tabulating its rounds takes fewer hashes than the picks would.
+GRAPH_HOST_DEVICE inline bool PermuteByTable(const Permutation& permutation,
+                                             Span<uint32_t> picks) {
+  constexpr uint64_t kMostHalves = 64;
+  if (permutation.half_limit() > kMostHalves) return false;
+  uint8_t table[Permutation::kRounds][kMostHalves];
+  for (int round = 0; round < Permutation::kRounds; ++round) {
+    for (uint64_t half = 0; half < permutation.half_limit(); ++half) {
+      table[round][half] = static_cast<uint8_t>(permutation.Mixed(round, half));
+    }
+  }
+  for (int64_t pick = 0; pick < picks.size(); ++pick) {
+    picks[pick] = static_cast<uint32_t>(permutation.At(
+        pick, [&](int round, uint64_t half) { return table[round][half]; }));
+  }
+  return true;
+}
+
 /// Every eligible edge is equally likely. Floyd's test of membership grows with
 /// the square of the fan-out, so large ones take the start of a permutation.
 struct UniformRule : PickRule {
@@ -59,14 +78,15 @@ struct UniformRule : PickRule {
 
   GRAPH_HOST_DEVICE void Fill(Solo, const Rows& rows, const Row& row, Key key,
                               Span<uint32_t> picks) const {
-    if (replace || row.count > kMostForFloyd) {
+    if (!replace && row.count <= kMostForFloyd) {
+      PickDistinct(key, row.eligible, picks);
+    } else if (replace || !PermuteByTable({key, row.eligible}, picks)) {
       for (int64_t pick = 0; pick < picks.size(); ++pick) {
         PollAt(pick);
         picks[pick] = static_cast<uint32_t>(At(rows, row, key, pick));
       }
       return;
     }
-    PickDistinct(key, row.eligible, picks);
     if (row.eligible == row.end) return;  // Ranks are offsets.
     for (uint32_t& pick : picks) {
       pick = static_cast<uint32_t>(rows.OffsetOfRank(row, pick));
