@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 
+#include "array/cpu/first_touch.h"
 #include "array/cpu/paged.h"
 #include "array/kernels.h"
 #include "runtime/fork.h"
@@ -42,12 +43,16 @@ Array OffsetsIfSorted(detail::StreamContext& ctx, const Array& rows,
   const auto offsets = detail::View(indptr);
   return detail::DispatchIds(rows, [&](auto ids) {
     int64_t next = 0;  // The first row that has no offset yet.
+    const auto start_rows = [&](int64_t last, int64_t offset) {
+      for (; next <= last; offsets[next++] = offset) detail::PollAt(next);
+    };
     for (int64_t i = 0; i < ids.size(); ++i) {
+      detail::PollAt(i);
       const int64_t row = ids[i];
       if (row < std::max<int64_t>(next - 1, 0) || row >= count) return Array();
-      while (next <= row) offsets[next++] = i;
+      start_rows(row, i);
     }
-    while (next <= count) offsets[next++] = ids.size();
+    start_rows(count, ids.size());
     return Array(indptr);
   });
 }
@@ -126,6 +131,7 @@ Graph Graph::FromEdges(std::vector<int64_t> num_nodes,
   detail::StreamContext ctx;
   std::vector<Relation> relations;
   for (const EdgeList& list : edges) {
+    detail::Poll();
     const std::string of = list.name.empty() ? "" : list.name + ": ";
     GRAPH_CHECK_ARG(list.src.rows() == list.dst.rows(), of, "src has ",
                     list.src.rows(), " ids and dst has ", list.dst.rows(),
@@ -215,12 +221,15 @@ Array Graph::Edges(int edge_type) const {
   Array edges =
       detail::NewArray(ctx, "edges", {DType::kInt64, 2, csr.indices.rows()},
                        detail::Use::kLasting);
+  detail::TouchPages(edges);
   const auto src = detail::View(edges.Row(0));
   const auto dst = detail::View(edges.Row(1));
   const auto indptr = detail::View(csr.indptr);
   const detail::Ids indices(csr.indices), ids(csr.edge_ids);
   for (int64_t row = 0; row < csr.num_rows; ++row) {
+    detail::PollAt(row);
     for (int64_t at = indptr[row]; at < indptr[row + 1]; ++at) {
+      detail::PollAt(at);
       src[ids.OrPosition(at)] = indices[at];
       dst[ids.OrPosition(at)] = row;
     }

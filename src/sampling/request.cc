@@ -38,11 +38,11 @@ Array RootTimes(const Plan& plan, const Request& request, const Array& given) {
 void PackRoots(const Plan& plan, Request& request) {
   int64_t root = 0;
   for (int type = 0; type < plan.num_node_types(); ++type) {
-    GRAPH_CHECK_ARG(
-        plan.graph.num_nodes(type) < INT64_MAX / (request.num_roots + 1),
-        "a disjoint batch of ", request.num_roots, " seeds is too large for ",
-        plan.graph.num_nodes(type), " nodes; lower batch_size");
     const NodeCodec codec(plan, type);
+    GRAPH_CHECK_ARG(codec.Code(1, 0) < INT64_MAX / (request.num_roots + 1),
+                    "a disjoint batch of ", request.num_roots,
+                    " seeds is too large for ", plan.graph.num_nodes(type),
+                    " nodes; lower batch_size");
     for (int64_t& node : View(request.codes[type])) {
       PollAt(root);
       node = codec.Code(root++, node);

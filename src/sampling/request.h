@@ -16,26 +16,29 @@ inline constexpr int64_t kMostPerBatch = INT32_MAX;
 void CheckBatchSize(int64_t count);
 
 /// A node's identity within a batch: its global id, and in disjoint batches its
-/// root too, packed as root * num_nodes + id.
+/// root in the bits above. A division would be slow, most of all on a GPU.
 class NodeCodec {
  public:
   NodeCodec() = default;
-  NodeCodec(const Plan& plan, int type)
-      : stride_(plan.options.disjoint ? plan.graph.num_nodes(type) : 0) {}
+  NodeCodec(const Plan& plan, int type) {
+    const int64_t nodes = plan.graph.num_nodes(type);
+    if (!plan.options.disjoint || nodes == 0) return;
+    bits_ = BitWidth(nodes - 1);
+    stride_ = int64_t{1} << bits_;
+  }
 
   GRAPH_HOST_DEVICE bool disjoint() const { return stride_ > 0; }
   GRAPH_HOST_DEVICE int64_t Code(int64_t root, int64_t node) const {
     return root * stride_ + node;
   }
-  GRAPH_HOST_DEVICE int64_t Root(int64_t code) const {
-    return disjoint() ? code / stride_ : 0;
-  }
+  GRAPH_HOST_DEVICE int64_t Root(int64_t code) const { return code >> bits_; }
   GRAPH_HOST_DEVICE int64_t Node(int64_t code) const {
-    return disjoint() ? code % stride_ : code;
+    return code & (stride_ - 1);
   }
 
  private:
   int64_t stride_ = 0;
+  int bits_ = 63;
 };
 
 /// A batch's seeds, checked and in the form that drivers read.

@@ -79,7 +79,7 @@ Job BatchOnHub(const NeighborOptions& options) {
 }
 
 TEST(Cancelling, StopsBuildingAGraph) {
-  const Array src = ManyIds(0, 9), dst = ManyIds(1, 9);
+  const Array src = ManyIds(0, 9), sorted = ManyIds(0, 1), dst = ManyIds(1, 9);
   const auto build = [=](const Array& to, int64_t nodes) {
     return [=] {
       return [=] {
@@ -89,6 +89,7 @@ TEST(Cancelling, StopsBuildingAGraph) {
     };
   };
   ExpectStoppable(4, build(dst, 9));
+  ExpectStoppable(3, build(sorted, kMany));
 }
 
 TEST(Cancelling, StopsWhatReadsAWholeGraphAndCachesNoPart) {
@@ -100,8 +101,16 @@ TEST(Cancelling, StopsWhatReadsAWholeGraphAndCachesNoPart) {
       };
     });
     ExpectStoppable(2, [=] {
+      return [graph = make()] { return ItemsOf({graph.Edges()}); };
+    });
+    ExpectStoppable(2, [=] {
       return [graph = make()] {
         return Answer{{static_cast<int64_t>(detail::Fingerprint(graph))}};
+      };
+    });
+    ExpectStoppable(4, [=] {
+      return [graph = Graph::Adopt({kMany}, {{make().in_edges()}})] {
+        return ItemsOf({graph.in_edges().indices, graph.Edges()});
       };
     });
   }
@@ -154,7 +163,7 @@ TEST(Cancelling, StopsWalksAndGraphSaint) {
                              SeedSource::Nodes(graph, {{ManyIds(2, kMany)}}),
                              {}, {.batch_size = kMany}));
   });
-  ExpectStoppable(5, [&] {
+  ExpectStoppable(6, [&] {
     return [&] {
       const SaintNorms norms =
           EstimateSaintNorms(graph, {SaintMode::kNode}, kMany, 0.1, 0);

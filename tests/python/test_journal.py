@@ -7,6 +7,7 @@ import pytest
 import torch
 from core_support import make_loader, random_graph
 from graphloader._base.native import Loans
+from graphloader._building import builder
 from graphloader._building.builder import known_writes
 
 GPU = torch.device("cuda", 1)
@@ -82,3 +83,14 @@ def test_a_write_waits_for_a_gpu_only_if_one_reads_the_table(waits):
     assert not follow(loader)[1] and not waits
     gl.scatter_rows(graph.ndata["x"], [1], 2)
     assert waits == [GPU]
+
+
+def test_a_placement_first_frees_the_addresses_of_other_loaders_moved_tables():
+    graph, x = random_graph(), torch.zeros(300, 4)
+    graph.ndata["x"] = gl.borrow(x)
+    first, second = make_loader(graph)._builder, make_loader()._builder
+    builder._on_gpus.add(first)
+    x.share_memory_()
+    builder._unpin_moved_tables(second)
+    builder._on_gpus.discard(first)
+    assert first._in_use.features[0].rows.array.address == x.data_ptr()

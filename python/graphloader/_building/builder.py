@@ -5,6 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -110,11 +111,15 @@ class LocalBuilder:
                 strict=True,
             )
         ]
+        if config.device.type == "cuda":
+            _unpin_moved_tables(self)
         if self.native is None:
             self.native = _core.Loader(sampler, self.bound.native, native, config.native_options())
         else:
             self.native.update(sampler, native)
         self._in_use = snapshot  # The core reads its memory, and may have pinned it.
+        if config.device.type == "cuda":
+            _on_gpus.add(self)
 
     def deliver(self, raw: _core.Batch, features: Sequence[Gathered], seeds: BoundSeeds) -> Batch:
         """Also has later batches written in the form that the consumer has been reading."""
@@ -165,6 +170,22 @@ class LocalBuilder:
                 "edata": schema.edges.join(edata),
             }
         }
+
+
+_on_gpus: "weakref.WeakSet[LocalBuilder]" = weakref.WeakSet()
+
+
+def _unpin_moved_tables(placing: LocalBuilder) -> None:
+    """Pinnings are shared by address, and another table may now lie where a borrowed one did."""
+    _on_gpus.discard(placing)
+    for other in list(_on_gpus):
+        moved = any(feature.rows.moved() for feature in other._in_use.features)
+        if moved and other.lock().acquire(blocking=False):  # If it is busy, it is doing just this.
+            try:
+                with suppress(ValueError):  # Its own next call says what is wrong with its tables.
+                    other.prepare()
+            finally:
+                other.lock().release()
 
 
 def _close(epoch: _core.Epoch, _read_until_closed: Snapshot) -> None:

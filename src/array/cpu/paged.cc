@@ -11,6 +11,7 @@
 #include "array/arrays.h"
 #include "array/cpu/hot_rows.h"
 #include "runtime/host_memory.h"
+#include "runtime/polling.h"
 
 namespace graph::detail {
 namespace {
@@ -123,7 +124,9 @@ void ReadAhead(const Array& array, Span<const int64_t> rows, int64_t count) {
   const PagedFile* file = FileOf(array);
   if (!file) return;
   Reads reads(*file);
+  int64_t asked = 0;
   for (const int64_t row : rows) {
+    PollAt(asked++);
     reads.Add(array.data() + row * array.row_stride(),
               count * array.row_stride());
   }
@@ -140,18 +143,20 @@ bool GatherPaged(const Array& table, const Array& index, const Array& out) {
   const Ids ids(index);
   std::vector<std::pair<int64_t, std::byte*>> misses;
   for (int64_t i = 0; i < ids.size(); ++i) {
+    PollAtRow(i, bytes);
     std::byte* to = out.data() + i * bytes;
     if (!file->cache.Find(generation, ids[i], to)) {
       misses.emplace_back(ids[i], to);
     }
   }
-  std::ranges::sort(misses);
+  SortPolled(misses);
 
   Reads reads(*file);
   const size_t step = kBytesAhead / 2 / (bytes + reads.page_bytes()) + 1;
   size_t asked = 0;
   for (size_t i = 0; i < misses.size(); ++i) {
     if (i % step == 0) {
+      Poll();
       for (; asked < std::min(i + 2 * step, misses.size()); ++asked) {
         reads.Add(table.data() + misses[asked].first * bytes, bytes);
       }

@@ -14,9 +14,11 @@ VisitedNodes::VisitedNodes(StreamContext& ctx, const Plan& plan,
       frontiers_(plan.num_node_types()),
       nodes_(plan.num_node_types()) {
   sets.resize(plan.num_node_types());
-  const int64_t trees = plan.options.disjoint ? request.num_roots : 1;
+  const int64_t trees = std::max<int64_t>(request.num_roots, 1);
   for (int type = 0; type < plan.num_node_types(); ++type) {
-    NodeSet::Reset(ctx, sets[type], trees * plan.graph.num_nodes(type));
+    NodeSet::Reset(
+        ctx, sets[type],
+        NodeCodec(plan, type).Code(trees - 1, plan.graph.num_nodes(type)));
     set(type).AddSeeds(ctx, View(request.codes[type]));
   }
   Advance();

@@ -52,8 +52,7 @@ def assert_ids(ids, counts):
 
 
 def load(seeds, sampler, graph, **options):
-    dense = None if graph.node_types else [name for name in graph.ndata if name != "bag"]
-    options = {"batch_size": NODES, "seed": 0, "node_features": dense} | options
+    options = {"batch_size": NODES, "seed": 0} | options
     batch = gl.DataLoader(graph, seeds, sampler, **options)[0]
     assert_ids(batch.n_id, graph.num_nodes)
     assert_ids(getattr(batch, "e_id", None), graph.num_edges)
