@@ -195,6 +195,23 @@ def test_the_pyg_drop_in_delivers_the_cpu_batches(gpu, kind):
         conv(got[0].x, got[0].edge_index).sum().backward()
 
 
+@pytest.mark.parametrize("options", [{}, {"aggregate": {"x": "mean"}}, {"pad": True}], ids=str)
+def test_a_stock_model_runs_by_layers_and_over_the_whole_graph(gpu, options):
+    data_module = pytest.importorskip("torch_geometric.data")
+    from graphloader import pyg
+    from torch_geometric.nn import GraphSAGE
+
+    data = data_module.Data(x=torch.rand(500, 8), edge_index=torch.randint(500, (2, 3000))).to(gpu)
+    model = GraphSAGE(8, 16, 2).to(gpu)
+    want = model(data.x, data.edge_index)
+    loader = pyg.NeighborLoader(data, [-1, -1], batch_size=100, **options)
+    got = torch.cat([pyg.forward_seeds(model, batch) for batch in loader])
+    for out in (got, pyg.infer(model, data, progress=False)):
+        torch.testing.assert_close(out, want, atol=1e-4, rtol=1e-4)
+    gradients = [torch.autograd.grad(out.sum(), list(model.parameters())) for out in (got, want)]
+    torch.testing.assert_close(*gradients, atol=1e-2, rtol=1e-3)
+
+
 @pytest.mark.slow
 def test_a_full_gpu_leaves_the_loader_usable(graph):
     graph.ndata["x"] = torch.zeros(3000, 50_000)
