@@ -23,6 +23,7 @@ void BindSampling(py::module_& module);
 void BindLoader(py::module_& module);
 void BindReduce(py::module_& module);
 void BindShards(py::module_& module);
+void BindSteps(py::module_& module);
 
 inline Stream AsStream(uintptr_t stream) {
   return reinterpret_cast<Stream>(stream);  // NOLINT(performance-no-int-to-ptr)

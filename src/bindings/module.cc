@@ -16,6 +16,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::BindLoader(module);
   bindings::BindReduce(module);
   bindings::BindShards(module);
+  bindings::BindSteps(module);
   module.attr("VERSION") = GRAPH_VERSION;
   module.attr("STREAM_VERSION") = detail::kStreamVersion;
   module.attr("CUDA_VERSION") = detail::CudaVersion();
