@@ -11,8 +11,12 @@ import torch
 from .._base.inputs import as_ids, as_vector, check_switches
 from .._graph.tables import borrow, has_dense_rows
 from .._sampling.batch import Batch
+from .course import Course, Sources
+from .course import draw_key as draw_key
 from .iterator import EpochIterator
 from .loader import DataLoader
+from .state import is_empty
+from .trainers import EpochHook
 
 
 @contextmanager
@@ -69,12 +73,6 @@ def check_torch_switches(options: Mapping[str, Any]) -> None:
     check_switches(**{name: options.get(name) for name in names})
 
 
-def draw_key(generator: torch.Generator | None) -> int:
-    """The peers draw from torch's generator at each epoch, so that reseeding it repeats one."""
-    device = "cpu" if generator is None else generator.device
-    return int(torch.randint(2**62, (), generator=generator, device=device))
-
-
 def settings_repr(owner: object, *names: str, more: Iterable[str] = ()) -> str:
     shown = [*(f"{name}={getattr(owner, name)!r}" for name in names), *more]
     return f"{type(owner).__name__}({', '.join(shown)})"
@@ -87,12 +85,12 @@ Convert = Callable[[Batch, int], Any]
 class Converted(EpochIterator):
     """An epoch in the peer's form."""
 
-    def __init__(self, convert: Convert, size: Any, *epoch: Any) -> None:
+    def __init__(self, convert: Convert, loader: Any, *epoch: Any) -> None:
         super().__init__(*epoch)
-        self._convert, self._size = convert, size
+        self._convert, self._loader = convert, loader
 
     def __len__(self) -> int:
-        return len(self._size)
+        return len(self._loader)
 
     def _finish(self, batch: Batch, index: int) -> Any:
         return self._convert(batch, index)
@@ -121,6 +119,7 @@ class DropIn:
     device: torch.device
     _shown: tuple[str, ...] = ("batch_size",)
     _loader_cores: list[int] | None = None
+    _course: Course | None = None
 
     @contextmanager
     def enable_cpu_affinity(
@@ -143,9 +142,51 @@ class DropIn:
     def __repr__(self) -> str:
         return settings_repr(self, *self._shown, "num_workers", more=[f"device='{self.device}'"])
 
+    def state_dict(self) -> dict[str, Any]:
+        """The latest iterator's place, and what later epochs are drawn from, in plain values."""
+        return self._epochs().save(self._sources(self._ordering()))
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Has the next `iter(loader)` go on at the first batch that was not delivered. An empty
+        state changes nothing.
+        """
+        if not is_empty(state_dict):
+            self._epochs().load(self._sources(self._ordering()), state_dict)
+
+    def _ordering(self) -> DataLoader:
+        """The loader that `_start` was last given, or would be."""
+        raise NotImplementedError
+
+    def _epochs(self) -> Course:
+        if self._course is None:
+            self._course = Course()
+        return self._course
+
+    def _sources(self, native: DataLoader) -> Sources:
+        batches = getattr(self, "batch_sampler", None)
+        samplers = getattr(self, "sampler", None), batches, getattr(batches, "sampler", None)
+        with_epoch = (
+            sampler
+            for sampler in samplers
+            if hasattr(sampler, "set_epoch") and isinstance(getattr(sampler, "epoch", None), int)
+        )
+        shared = native._channel is not None
+        return Sources(native, self.generator, next(with_epoch, None), shared)
+
+    def _hear_trainers(self: Any, has_sampler: bool) -> None:
+        """For a torch DataLoader. The hook goes on something that torch made, not the user."""
+        announce = self._epochs().announce
+        if not has_sampler:
+            inner = getattr(self.batch_sampler, "sampler", None)
+            hook = EpochHook(announce, None if inner is self.sampler else inner)
+            self.sampler.set_epoch = hook.set_epoch
+        elif self.batch_sampler is not None:
+            self.batch_sampler.sampler = EpochHook(announce, self.sampler)
+
     def _start(
         self, native: DataLoader, convert: Convert, epoch: int | None = None
     ) -> Iterator[Any]:
-        native.set_epoch(draw_key(self.generator) if epoch is None else epoch)
+        """`epoch` is one that the user has chosen."""
+        make = partial(Converted, convert, self)
         with _on_cores("loader_cores", self._loader_cores):  # New threads inherit the cores.
-            return native._iterate(partial(Converted, convert, self))
+            return self._epochs().begin(self._sources(native), make, epoch)

@@ -52,7 +52,7 @@ class EpochIterator(Iterator[Batch]):
         consumer: Stopwatch,
     ) -> None:
         self._run, self._rest, self._progress = run, schedule, progress
-        self._transform, self._consumer = transform, consumer
+        self._transform, self._consumer, self._whole = transform, consumer, schedule
         self._delivered_at: float | None = None
         self._lock = ProcessLock()
         self._made: _Step | None = None
@@ -73,6 +73,16 @@ class EpochIterator(Iterator[Batch]):
             )
             closer.start()
             self._closer = closer
+
+    @property
+    def _untouched(self) -> bool:
+        return self._rest is self._whole and not self._closed
+
+    def _become(self, other: "EpochIterator") -> None:
+        """Takes the place of a new iterator, for one who holds this and has not used it."""
+        dropped = self._run
+        vars(self).update(vars(other))
+        dropped.close()
 
     def _finish(self, batch: Batch, index: int) -> Any:
         return batch if self._transform is None else self._transform(batch)

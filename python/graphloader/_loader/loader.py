@@ -1,8 +1,11 @@
 """The data loader."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -27,6 +30,7 @@ from .._sampling.seeds import Nodes, Seeds
 from . import state as saved
 from .iterator import EpochIterator
 from .state import LAST_EPOCH, Progress
+from .trainers import EpochHook
 
 
 def _as_seeds(seeds: Any) -> Seeds:
@@ -68,6 +72,10 @@ class DataLoader:
             repeats.
         timeout: With `distributed`, the seconds to wait for another rank; by default 1,800.
     """
+
+    _latest: "weakref.ref[EpochIterator] | None" = None
+    #: Whether `set_epoch`, a state or a trainer has said where the loader is.
+    _was_placed = False
 
     @exits_cleanly
     def __init__(
@@ -174,7 +182,7 @@ class DataLoader:
             self._builder = LocalBuilder(config)
 
     def __getstate__(self) -> tuple[dict[str, Any], LoaderConfig]:
-        rebuilt = ("_lock", "_consumer", "_channel", "_builder")
+        rebuilt = ("_lock", "_consumer", "_channel", "_builder", "_latest", "batch_sampler")
         state = {key: value for key, value in vars(self).items() if key not in rebuilt}
         return state | {"_progress": replace(self._progress)}, self._builder.config
 
@@ -190,6 +198,36 @@ class DataLoader:
     def _deliver(self, batch: Batch) -> Any:
         return batch if self._transform is None else self._transform(batch)
 
+    # These three are cached so that a subclass may have attributes of the same names.
+    @cached_property
+    def graph(self) -> Graph:
+        """The graph that the loader was given."""
+        return self._builder.config.graph
+
+    @cached_property
+    def batch_size(self) -> int | None:
+        """The `batch_size` that the loader was given, or None with a `batch_sampler`."""
+        return self._builder.config.batch_size if self._batch_sampler is None else None
+
+    @cached_property
+    def batch_sampler(self) -> Any:
+        """For Lightning, which calls `batch_sampler.sampler.set_epoch` to say where it is."""
+        announce = partial(DataLoader._announce, weakref.proxy(self))
+        return SimpleNamespace(sampler=EpochHook(announce))
+
+    def _announce(self, epoch: int) -> None:
+        """Skips the epochs that a trainer has behind it, unless the place was chosen otherwise."""
+        with self._lock():
+            was_placed, self._was_placed = self._was_placed, True
+            if was_placed or not epoch:
+                return
+            waiting = self._latest() if self._latest else None
+            if waiting is None or not waiting._untouched:
+                self.set_epoch(self._progress.upcoming().epoch + epoch)
+                return
+            self._progress = Progress(self._progress.epoch + epoch, loaded=True)
+            waiting._become(self._iterate(EpochIterator))
+
     @property
     def epoch(self) -> int:
         """The epoch that was last started or set, or that a loaded state goes on with."""
@@ -202,6 +240,7 @@ class DataLoader:
         """
         with self._lock():
             self._progress = self._progress.at_epoch(as_int("epoch", epoch, 0, LAST_EPOCH))
+            self._was_placed = True
             if isinstance(self._builder, LocalBuilder):
                 self._builder.epoch_was_set = True
 
@@ -218,12 +257,15 @@ class DataLoader:
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Has the next `iter(loader)` go on at the first batch that was not delivered, with the
         state's seed. The workers, the device, the tables and the number of ranks may differ.
+        An empty state changes nothing.
         """
+        if saved.is_empty(state_dict):
+            return
         with self._lock():
             progress, seed = saved.load(state_dict, self._builder.config.settings)
             if seed != self._builder.config.seed:
                 self._builder = self._builder.reseeded(seed)
-            self._progress = progress
+            self._progress, self._was_placed = progress, True
 
     def __len__(self) -> int:
         """The steps of a whole epoch on this rank."""
@@ -282,7 +324,26 @@ class DataLoader:
                 schedule = self._schedule(progress)
             run = self._builder.begin(schedule)
             self._progress = progress
-        return make_iterator(run, schedule, progress, self._transform, self._consumer)
+        batches = make_iterator(run, schedule, progress, self._transform, self._consumer)
+        self._latest = weakref.ref(batches)
+        return batches
+
+    def _iterate_from(
+        self,
+        epoch: int,
+        done: int,
+        order: Order | None,
+        loaded: bool,
+        make_iterator: Callable[..., EpochIterator],
+    ) -> EpochIterator:
+        """For a drop-in, which keeps the place, and reads the `batch_sampler`, itself."""
+        total = self._builder.size() if order is None else len(order.offsets) - 1
+        checksum = order.checksum() if order and done else None
+        with self._lock():
+            self._progress = Progress(
+                epoch, min(done, total), order=checksum, loaded=loaded, order_read=order
+            )
+            return self._iterate(make_iterator)
 
     @exits_cleanly
     def __getitem__(self, key: int | tuple[int, int]) -> Any:

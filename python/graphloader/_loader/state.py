@@ -1,6 +1,7 @@
 """How far a loader has come, and the saved form of that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,34 +59,45 @@ def save(progress: Progress, seed: int, settings: dict[str, Any]) -> dict[str, A
     }
 
 
-def load(state: Any, settings: dict[str, Any]) -> tuple[Progress, int]:
-    """Returns the place and the seed."""
-    if not isinstance(state, Mapping) or state.get("format") != FORMAT:
+def is_empty(state: Any) -> bool:
+    """Such a state is what checkpoints hold for a loader that saved none."""
+    return isinstance(state, Mapping) and not state
+
+
+@contextmanager
+def reading(state: Any, format: str, version: int) -> Iterator[None]:
+    """Checks what states of every format have, and explains a key that is missing."""
+    if not isinstance(state, Mapping) or state.get("format") != format:
         raise ValueError(f"state is {state!r:.60}; give what DataLoader.state_dict() returned")
     try:
-        for name, ours in (("version", VERSION), ("stream_version", _core.STREAM_VERSION)):
+        for name, ours in (("version", version), ("stream_version", _core.STREAM_VERSION)):
             if as_int(f"state[{name!r}]", state[name], 1) > ours:
                 raise ValueError(
                     f"the state has {name} {state[name]}, and this release knows up to {ours}; "
                     "upgrade graphloader"
                 )
         require("state['settings']", state["settings"], Mapping)
+        require("state['finished']", state["finished"], bool)
+        yield
+    except KeyError as error:
+        raise ValueError(f"state lacks {error}; give all of what state_dict() returned") from None
+
+
+def load(state: Any, settings: dict[str, Any]) -> tuple[Progress, int]:
+    """Returns the place and the seed."""
+    with reading(state, FORMAT, VERSION):
         if found := differences(state["settings"], "in the state", settings, "here"):
             raise ValueError(
                 f"the state is from another loader: {found}; make the loader as it was, "
                 "or start an epoch afresh with set_epoch"
             )
-        finished = state["finished"]
-        require("state['finished']", finished, bool)
         require("state['order']", state["order"], str, type(None))
         progress = Progress(
             as_int("state['epoch']", state["epoch"], 0, LAST_EPOCH),
             as_int("state['next_batch']", state["next_batch"], 0, 2**62),
-            finished,
+            state["finished"],
             state["order"],
-            due=not finished,
+            due=not state["finished"],
             loaded=True,
         )
         return progress, as_int("state['seed']", state["seed"], 0, 2**64 - 1)
-    except KeyError as error:
-        raise ValueError(f"state lacks {error}; give all of what state_dict() returned") from None

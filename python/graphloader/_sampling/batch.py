@@ -1,6 +1,6 @@
 """What a loader hands out. For a typed graph, each field is a dict by type."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -104,6 +104,11 @@ class Batch(Tensors):
                 index, hops = turned(index), Hops(hops.nodes, *map(turned, hops[1:5]))
         check_hops(index, hops, order=self._rewired)
         return hops.of_coo(index)
+
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        """For Lightning, whose `self.log` weighs a batch by the rows of the tensors in it."""
+        size = self.batch_size
+        yield torch.empty(sum(size.values()) if isinstance(size, Mapping) else size, 0)
 
     def _hops(self) -> Hops:
         counts = self.num_sampled_nodes, self.num_sampled_edges

@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from .._distributed.shard import Shard
 from .._graph.graph import Graph
 from .._loader import loader as native
 from .._loader.dropin import DropIn, check_torch_switches, selected_ids
+from .._loader.trainers import EpochHook
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
 from ._blocks import BlockMaker
@@ -53,6 +55,8 @@ class DataLoader(DropIn):
     _edges: EdgeSeeds | None = None
     _native: tuple[Any, native.DataLoader] | None = None
     _positions: native.DataLoader | None = None
+    #: What `set_epoch` chose, until it starts.
+    _epoch: int | None = None
 
     def __init__(
         self,
@@ -97,7 +101,7 @@ class DataLoader(DropIn):
         self.batch_size = as_int("batch_size", batch_size, 1)
         self.shuffle, self.drop_last, self.generator = shuffle, drop_last, generator
         self.use_ddp, self.use_uva = use_ddp, use_uva
-        self.ddp_seed, self._epoch = as_int("ddp_seed", ddp_seed, -(2**63)), 0
+        self.ddp_seed = as_int("ddp_seed", ddp_seed, -(2**63))
         self.num_workers = as_int("num_workers", num_workers, 0)
         self._threads = max(self.num_workers, int(bool(use_prefetch_thread)))
         factor = 0 if prefetch_factor is None else as_int("prefetch_factor", prefetch_factor, 1)
@@ -121,8 +125,15 @@ class DataLoader(DropIn):
         self._dealer(self._refresh(strict=False)[1])
 
     def __len__(self) -> int:
-        loader = self._native[1] if self._native else self._refresh(strict=False)[1]
-        return len(self._dealer(loader))
+        return len(self._ordering())
+
+    def _ordering(self) -> native.DataLoader:
+        return self._dealer((self._native or self._refresh(strict=False))[1])
+
+    @functools.cached_property
+    def batch_sampler(self) -> Any:
+        """For Lightning, which calls `batch_sampler.sampler.set_epoch` to say where it is."""
+        return SimpleNamespace(sampler=EpochHook(self._epochs().announce))
 
     def _dealer(self, loader: native.DataLoader) -> native.DataLoader:
         """The loader that orders the epoch. For the user's functions, it only deals positions."""
@@ -194,9 +205,8 @@ class DataLoader(DropIn):
                 return inputs, *edges.graphs(maker, labels, batch, n_id, positions), blocks
             return inputs, self._output_nodes(maker.source, batch, n_id), blocks
 
-        # Ranks share an order, so it cannot come from their own generators.
         batches = self._start(dealer, convert, self._epoch if self.use_ddp else None)
-        self._epoch += 1
+        self._epoch = None
         if dealer is not loader:
             loader.set_epoch(dealer.epoch)
         return batches

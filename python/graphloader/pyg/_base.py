@@ -64,6 +64,7 @@ class Loader(DropIn, TorchLoader[Any]):
         TorchLoader.__init__(self, range(count), **options)  # type: ignore[arg-type]
         if self.batch_sampler is None and not given_order:
             raise ValueError("batch_size is None; give a size, or a sampler that yields lists")
+        self._hear_trainers(options.get("sampler") is not None)
         self._order = None
         if given_order:
             self._order = self.sampler if self.batch_sampler is None else self.batch_sampler
@@ -113,6 +114,9 @@ class Loader(DropIn, TorchLoader[Any]):
             )
             self._native = settings, native
         return view, self._native[1]
+
+    def _ordering(self) -> DataLoader:
+        return (self._native or self._refresh())[1]
 
     def _deliver(self, view: View, batch: Batch) -> Any:
         out = self._convert(view, batch)
