@@ -202,6 +202,48 @@ def test_a_named_column_of_json_stays_text(tmp_path):
     assert content_of(graph, "edata") == {"extra": ['{"a": 1}']}
 
 
+@pytest.mark.parametrize(
+    ("line", "cell"),
+    [
+        ('1\t2\t{"a": {"b": 1}}', '{"a": {"b": 1}}'),
+        ('1\t2\t{"a": 1, "b": "007"}', '{"a": 1, "b": "007"}'),
+        ('1 2 {"a":{"b":1}}', '{"a":{"b":1}}'),
+        ('1,2,"{""a"": {""b"": 1}, ""c"": 2}"', '{"a": {"b": 1}, "c": 2}'),
+        ("1\t2\t{'on': date(2024, 1, 2)}", "{'on': date(2024, 1, 2)}"),
+    ],
+)
+def test_a_third_column_of_json_or_objects_stays_text(tmp_path, line, cell):
+    graph = gl.read_edges(write(tmp_path, line[:4] + "{}\n" + line + "\n"))
+    assert (pairs(graph), content_of(graph, "edata")) == ([(1, 2)] * 2, {"column_2": ["{}", cell]})
+
+
+@pytest.mark.parametrize("quote", "'\"")
+def test_a_nested_attribute_is_left_out(tmp_path, quote):
+    path = write(tmp_path, "0 1 {'w': 1, 'a': {'b': 1}}\n".replace("'", quote))
+    with pytest.warns(UserWarning, match="edge attribute 'a' is left out"):
+        assert content_of(gl.read_edges(path), "edata") == {"w": [1]}
+
+
+def test_networkx_s_strings_and_numbers_keep_their_types(tmp_path):
+    theirs, path = nx.DiGraph(), tmp_path / "graph.txt"
+    theirs.add_edge(0, 1, code="007", flag="true", word="NULL", kind=5)
+    theirs.add_edge(1, 2, code="1,5", flag="false", word="", kind=6)
+    nx.write_edgelist(theirs, path)
+    words = {"code": ["007", "1,5"], "flag": ["true", "false"], "word": ["NULL", ""]}
+    for source in (theirs, path):
+        assert content_of(gl.read_edges(source), "edata") == words | {"kind": [5, 6]}
+        assert [key[1] for key in gl.read_edges(source, relation="kind").edge_types] == ["5", "6"]
+
+
+def test_an_edge_list_that_fits_metis_is_read_with_a_warning(tmp_path):
+    path, rows = write(tmp_path, "3 3\n2 3\n1 3\n1 2\n"), [(3, 3), (2, 3), (1, 3), (1, 2)]
+    with pytest.warns(UserWarning, match="format='metis'.*format='edges'") as caught:
+        assert pairs(gl.read_edges(path)) == rows
+    assert caught[0].filename == __file__
+    assert pairs(gl.read_edges(path, format="edges")) == rows
+    assert gl.read_edges(path, format="metis").num_edges == 6
+
+
 def test_nothing_in_an_edge_list_is_run(tmp_path):
     content = f"0 1 {{'w': 1}}\n1 2 {{'w': open({str(tmp_path / 'ran')!r}, 'w')}}\n"
     with pytest.raises(ValueError, match=r"line 2.*plain values"):
@@ -266,7 +308,10 @@ def test_metis_graphs_keep_lone_nodes_and_weights(tmp_path, monkeypatch, flags):
         cells += [cell for v in theirs[u] for cell in [v, u + v][: 1 + weighted]]
         text.append(" ".join(map(str, cells)))
     path = write(tmp_path, "\n".join(text) + "\n")
-    with pytest.raises(ValueError, match="looks like a METIS graph"):
+    with (
+        pytest.warns(UserWarning, match="looks like a METIS graph"),
+        pytest.raises(ValueError, match="format='metis'"),
+    ):
         gl.read_edges(path)
     monkeypatch.setattr(lines, "BLOCK_BYTES", 100)
     graph = gl.read_edges(path, format="metis")

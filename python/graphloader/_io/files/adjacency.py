@@ -114,7 +114,7 @@ class _Metis:
 
 
 def fits_metis(block: Block) -> bool:
-    """METIS has no signature, but its lines name each other, as those of no edge list do."""
+    """METIS has no signature, but its lines name each other, as those of few edge lists do."""
     head = block.head(64 << 10)
     if not (header := _Metis.of(head)) or not header.edges:
         return False

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ import pyarrow as pa
 
 from . import cells, sources, values
 from .declared import Declared
-from .lines import SPACES, TextFile
+from .layout import SAMPLE_ROWS
+from .lines import SPACES, Block, TextFile
 from .options import TextOptions
 from .sources import Batch, Source
 from .text import one_array
@@ -28,6 +29,8 @@ _WORDS = {"nan": math.nan, "inf": math.inf, "infinity": math.inf, "null": None, 
 _WORDS |= {"true": True, "false": False}
 # Python prints NumPy's, torch's and pandas' values as calls, whose first argument is the value.
 _WRAPPER = re.compile(r"(u?int|float)\d+|str_|bool_|array|tensor|datetime64|timestamp", re.I)
+# Python prints double quotes only around a string that holds a single one.
+_JSON_KEY = re.compile(r"""\{ *"[^'"]*" *:""")
 
 
 def is_graph(value: object) -> bool:
@@ -41,7 +44,7 @@ def from_graph(graph: Any, options: TextOptions) -> Source:
     numbers = {node: number for number, node in enumerate(nodes)}
     edges = list(graph.edges(data=True))
     ends = [ids.take(np.array([numbers[edge[end]] for edge in edges], np.int64)) for end in (0, 1)]
-    edata = _columns(label, "edge", [edge[2] for edge in edges], None)
+    edata = _columns(label, "edge", [edge[2] for edge in edges], options)
     ndata = _columns(label, "node", [graph.nodes[node] for node in nodes], options)
     declared = Declared(symmetric=not graph.is_directed(), has_ends_first=True)
     source = sources.from_columns(label, [None, None, *edata], [*ends, *edata.values()], declared)
@@ -64,15 +67,14 @@ def _node_ids(nodes: Sequence[object]) -> pa.Array:
 
 
 def _columns(
-    label: str, owner: str, rows: Sequence[Mapping[Any, Any]], check: TextOptions | None
+    label: str, owner: str, rows: Sequence[Mapping[Any, Any]], options: TextOptions
 ) -> dict[str, pa.Array]:
-    """A column for each key that can be one. With `check`, it must also decode."""
+    """A column for each key that can be one."""
     columns = {}
     for key in dict.fromkeys(key for row in rows for key in row):
         try:
             column = one_array(pa.array([_plain(row.get(key)) for row in rows]))
-            if check is not None:
-                values.decoder(column, None, check)(column)
+            values.decoder(column, None, options)(column)
             columns[str(key)] = column
         except (pa.ArrowException, cells.BadCell, OverflowError, UnicodeError, TypeError) as error:
             warnings.warn(
@@ -104,6 +106,8 @@ def open_edge_list(file: TextFile, options: TextOptions) -> Source | None:
     if (delimiter != SPACES or text.endswith('"')) and (
         has_title or len(_split(before, delimiter)) != 2
     ):
+        return None
+    if _is_third_column(start, marks, delimiter):
         return None
     if has_title:
         raise start.error(
@@ -137,11 +141,24 @@ def open_edge_list(file: TextFile, options: TextOptions) -> Source | None:
             src.append(ends[0])
             dst.append(ends[1])
             rows.append(row)
-    columns = _columns(str(file.path), "edge", rows, None)
+    columns = _columns(str(file.path), "edge", rows, options)
     ids = sources.text_batch(file.path, [src, dst], lines, 1.0)
     load = partial(Batch, [*ids.columns, *columns.values()], ids.place, 1.0)
     names = [None, None, *columns]
-    return Source(str(file.path), names, iter([load]), delimiter, Declared(has_ends_first=True))
+    declared, typed = Declared(has_ends_first=True), range(2, len(names))
+    return Source(str(file.path), names, iter([load]), delimiter, declared, typed=typed)
+
+
+def _is_third_column(start: Block, marks: str, delimiter: str) -> bool:
+    """Whether the file is a table of three columns, with JSON or other text in the last."""
+    try:
+        rows = (row.cells for row in start.rows(delimiter, marks) if not row.is_comment)
+        sample = list(islice(rows, SAMPLE_ROWS))
+    except ValueError:
+        return False
+    if any(len(row) < 3 or any(row[3:]) for row in sample):
+        return False
+    return any(_JSON_KEY.match(row[2]) or _evaluate(row[2] or "{}") is None for row in sample)
 
 
 def _split(text: str, delimiter: str) -> list[str]:

@@ -107,8 +107,9 @@ def _id_readers(
     decode = group.decode
     if decode is None:
         samples = [_in_column(source, first, p, lambda c: c[:SAMPLE_ROWS]) for p in group.positions]
-        chosen = ids.decoder(samples, source.from_text, group.ids, group.mend)
-        decode = partial(_ids, chosen, group.allowed, source.from_text)
+        from_text = all(map(source.is_written, group.positions))
+        chosen = ids.decoder(samples, from_text, group.ids, group.mend)
+        decode = partial(_ids, chosen, group.allowed, from_text)
 
     def take(position: int, batch: Batch) -> Piece:
         column = _in_column(source, batch, position, decode)
@@ -129,7 +130,8 @@ class _DataReader:
     def __init__(self, source: Source, column: DataColumn, options: TextOptions, work: Work):
         self.column, self.stretches = column, list[Stretch]()
         self._source, self._options, self._work = source, options, work
-        self._decode = values.categories(source.from_text) if column.categorical else None
+        self._from_text = source.is_written(column.position)
+        self._decode = values.categories(self._from_text) if column.categorical else None
 
     def take(self, batch: Batch) -> Stretch | None:
         """None until the kind is chosen, and for cells without a type. Any thread may call it."""
@@ -148,27 +150,28 @@ class _DataReader:
             self._decode = _in_column(self._source, batch, self.column.position, self._decoder)
 
     def _decoder(self, column: pa.Array) -> cells.Decoder | None:
-        source = self._source
+        source, from_text = self._source, self._from_text
         if not cells.is_text(column.type):
             is_blank = pa.types.is_null(column.type)
             return None if is_blank else values.decoder(column, None, self._options)
-        sample = values.telling(column[:SAMPLE_ROWS], source.from_text)
+        sample = values.telling(column[:SAMPLE_ROWS], from_text)
         if len(sample) < min(len(column), SAMPLE_ROWS):
-            sample = values.telling(column, source.from_text)[:SAMPLE_ROWS]
+            sample = values.telling(column, from_text)[:SAMPLE_ROWS]
         if not len(sample):
             return None
         try:
             decode = self._decoder_of(sample, column)
             if self.column.lenient:
                 decode(column)
-            odd = values.spoiled_number(sample, decode) if source.from_text else None
+            odd = values.spoiled_number(sample, decode) if from_text else None
             mend = "make them plain numbers, or empty, to read it as numbers"
         except cells.BadCell as bad:
             if not self.column.lenient:
                 raise
-            decode, odd = values.categories(source.from_text), column[bad.row].as_py()
+            decode, odd = values.categories(from_text), column[bad.row].as_py()
             mend = f"it {bad.problem}"
         if odd is not None:
+            mend += ". To keep it so, name it in categories=[...]" if self.column.lenient else ""
             warnings.warn(
                 f"{source.label}, column {source.name(self.column.position)!r} is read as "
                 f"categories, because of values like {odd!r}; {mend}",
@@ -177,8 +180,9 @@ class _DataReader:
         return decode
 
     def _decoder_of(self, sample: pa.Array, column: pa.Array) -> cells.Decoder:
+        delimiter = self._source.delimiter if self._from_text else None
         try:
-            return values.decoder(sample, self._source.delimiter, self._options)
+            return values.decoder(sample, delimiter, self._options)
         except cells.BadCell as bad:  # The sample lacks the missing cells.
             bad.row = pc.index(column, sample[bad.row]).as_py()
             raise

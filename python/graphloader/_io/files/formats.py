@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -53,9 +54,10 @@ def open_text(format: str | None, has_ends: bool, file: TextFile, options: TextO
     if name in _READERS and not is_table and (name == "Pajek" or not has_ends):
         return _READERS[name](file, options)
     if name is None and not has_ends and adjacency.fits_metis(start):
-        raise ValueError(
-            f"{file.path} looks like a METIS graph; pass format='metis' to read it as one, or "
-            "format='edges' if each row is an edge"
+        warnings.warn(
+            f"{file.path} is read as one edge a row, but it looks like a METIS graph; pass "
+            "format='metis' to read it as one, or format='edges' if each row is an edge",
+            stacklevel=8,
         )
     return sources.open_table(file, options)
 

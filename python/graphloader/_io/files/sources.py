@@ -52,6 +52,8 @@ class Source:
     integers: dict[int, pa.DataType] = field(default_factory=dict)
     # For a graph that lists its nodes: their ids and their data, once the edges have been read.
     nodes: Callable[[], Source] | None = None
+    # In text, the columns whose values are literals, which have their types already.
+    typed: range = range(0)
 
     def position(self, argument: str, column: str | int) -> int:
         """The position of a column that the user chose by name or position."""
@@ -73,6 +75,10 @@ class Source:
     @property
     def from_text(self) -> bool:
         return self.delimiter is not None
+
+    def is_written(self, position: int) -> bool:
+        """Whether a column is cells of text, whose look has to tell their kind."""
+        return self.from_text and position not in self.typed
 
     @property
     def has_row_numbers(self) -> bool:
