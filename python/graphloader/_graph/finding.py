@@ -6,6 +6,8 @@ import numpy as np
 import torch
 
 from .. import _core
+from .._base.inputs import as_vector
+from .._base.times import holds_datetimes
 from .._store.texts import Texts
 from .saving import OriginalIds, integers_or_texts
 
@@ -18,6 +20,8 @@ def find_nodes(ids: OriginalIds, count: int, keys: Any, what: str) -> torch.Tens
         raise TypeError(f"keys is {keys!r:.60}; give a list or an array of them")
     if not len(keys):
         return torch.empty(0, dtype=torch.int64, device="cpu")
+    if isinstance(ids, Texts) and not isinstance(keys, Texts) and holds_datetimes(keys):
+        keys = _spelled(keys)
     wanted = keys if isinstance(keys, Texts) else integers_or_texts("keys", keys)
     if isinstance(ids, Texts):
         nodes = _find_texts(
@@ -37,6 +41,12 @@ def find_nodes(ids: OriginalIds, count: int, keys: Any, what: str) -> torch.Tens
             f"[{missing[0]}], which is {wanted[missing[:1]].tolist()[0]!r}; leave them out"
         )
     return torch.from_numpy(nodes)
+
+
+def _spelled(dates: Any) -> list[str]:
+    """As `read_tables` spells keys that are dates."""
+    times = np.datetime_as_string(as_vector("keys", dates).numpy().view("datetime64[ns]"))
+    return [t.replace("T", " ").removesuffix("000").removesuffix(" 00:00:00.000000") for t in times]
 
 
 def _find_integers(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from .._base.inputs import as_tensor, extent, out_of_memory
 from .._base.native import Loans, borrow_rows, to_tensor, typed
 from .._base.ragged import Ragged
 from .._base.shutdown import exits_cleanly
-from .._base.times import holds_datetimes
+from .._base.times import LEAST_NANOSECONDS, Clock, holds_datetimes
 from .journal import Journal
 from .memmap import FileView, file_view, root_map
 
@@ -251,8 +251,19 @@ def make_table(name: str, value: Any, rows: int, things: str) -> Table:
     if isinstance(given, Ragged):
         return _ragged_table(name, given, rows, things)
     table = _dense_table(name, given, rows, things, isinstance(value, Borrowed))
-    table.datetimes = holds_datetimes(given)
+    table.datetimes = holds_datetimes(given) or _is_view_of_datetimes(given)
     return table
+
+
+def _is_view_of_datetimes(given: Any) -> bool:
+    """As in `ndata["t"] = ndata["placed"]`, where a tensor has no other way to say what it is."""
+    if not isinstance(given, torch.Tensor) or given.dtype != torch.int64:
+        return False
+    if given.is_cuda or given.dim() != 1:
+        return False
+    # `ndata["t"] //= 10**9` assigns a view too. The size also spares most tables the search.
+    is_large = Clock.of("", None, given).size >= LEAST_NANOSECONDS
+    return is_large and any(table.datetimes for table in tables_sharing(given))
 
 
 def _ragged_table(name: str, given: Ragged, rows: int, things: str) -> Table:

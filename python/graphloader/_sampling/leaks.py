@@ -1,17 +1,20 @@
 """Finds the slips with which a sampler that has times would still pick from the future."""
 
+import math
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 
+from .._base.inputs import INT64_MAX
 from .._base.times import LEAST_NANOSECONDS, Clock, holds_datetimes, require_one_unit
 from .._graph.graph import Graph
 from .._graph.tables import ROW_TIME, Table
 
 _NAT = -(2**63)
 _SECOND = 10**9
+_WITH_LAST_TIME = (torch.int64, torch.float32, torch.float64)
 
 
 def first_clock(tables: Mapping[str, Table]) -> Clock | None:
@@ -47,6 +50,30 @@ def check_seed_times(
 ) -> None:
     if clock := first_clock(tables):
         require_one_unit(clock, Clock.of("the seeds' time", datetimes, times))
+    if _has_last_time(times) and any(_has_last_time(table.peek()) for table in tables.values()):
+        _warn_of_last_time(times)
+
+
+def check_own_times(table: Table, seeds: torch.Tensor) -> None:
+    """For seeds that were given no times, and so have those of their nodes."""
+    times = table.peek()
+    if times.dtype in _WITH_LAST_TIME and _has_last_time(own := times[seeds]):
+        _warn_of_last_time(own)
+
+
+def _has_last_time(times: torch.Tensor) -> bool:
+    if times.dtype not in _WITH_LAST_TIME or not times.numel():
+        return False
+    return times.max().item() in (INT64_MAX, math.inf)
+
+
+def _warn_of_last_time(times: torch.Tensor) -> None:
+    """The last time of all hides a row whose time is unknown, but as a seed's it hides nothing."""
+    warnings.warn(
+        f"seed {int(times.argmax())} has the last time of all, as a row without a time has, so it "
+        "sees the whole future; leave such seeds out, or give them a time",
+        stacklevel=3,
+    )
 
 
 def warn_of_unlimited(

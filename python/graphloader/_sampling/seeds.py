@@ -13,7 +13,7 @@ from .._base.times import holds_datetimes
 from .._graph.graph import Graph
 from .._graph.tables import Table
 from .batch import Batch
-from .leaks import check_seed_times
+from .leaks import check_own_times, check_seed_times
 from .sampler import Sampler
 
 
@@ -54,6 +54,12 @@ class Target:
             if len(lost):
                 raise ValueError(f"time holds {lost[0].item()}, but the graph's times are {mend}")
         return converted
+
+    def check_untimed(self, number: int, ids: torch.Tensor) -> None:
+        """Looks at the times that seeds without any take from their nodes. `ids` are in range."""
+        for option in self.sampler._node_table_names().keys() & self.sampler._TIMES:
+            if table := self.sampler._columns(self.graph)[option][number]:
+                check_own_times(table, ids)
 
 
 @dataclass
@@ -135,7 +141,7 @@ class Nodes(Seeds):
         times = types.split_like("time", self._time, given)
         labels = types.split_like("label", self._label, given)
         lend = Loans()
-        groups, masked = [], []
+        groups, masked, untimed = [], [], []
         columns: dict[str, list[torch.Tensor]] = {}  # By the field of a batch, for each type.
         for number, ids in given.items():
             time, label = times[number], labels[number]
@@ -147,6 +153,8 @@ class Nodes(Seeds):
                     f"label has shape {list(label.shape)}; "
                     f"give a row for each of the {len(ids)} seeds"
                 )
+            if time is None:
+                untimed.append((number, ids))
             limits = lend(target.times(time, self._datetimes))
             groups.append(_core.NodeGroup(ids=lend(ids), node_type=number, times=limits))
             for name, rows in (("seed_time", time), ("label", label)):
@@ -155,6 +163,8 @@ class Nodes(Seeds):
         numbers = list(given)
         native = _core.SeedSource.nodes(graph._native, groups)
         target.sampler._check_seeds(graph._schema, numbers)
+        for number, ids in untimed:
+            target.check_untimed(number, ids)
 
         def describe(raw: _core.Batch, batch: Batch) -> None:
             positions = [to_tensor(array) for array in raw.input_ids]

@@ -119,7 +119,8 @@ def test_sampled_rows_are_those_of_a_query(seed, source, tmp_path):
     nodes = gl.Nodes(
         {"t0": graph.find_nodes(keys, "t0")}, time={"t0": np.array(times, "datetime64[D]")}
     )
-    sampler = gl.NeighborSampler([-1, -1], node_time="_time")
+    timeless = [name for name in graph.node_types if name not in time]
+    sampler = gl.NeighborSampler([-1, -1], node_time="_time", timeless=timeless)
     batch = gl.DataLoader(graph, nodes, sampler, node_features=["serial"])[0]
     for tree, serials in enumerate(expected):
         rows = [batch.ndata[t]["serial"][batch.batch[t] == tree].tolist() for t in graph.node_types]

@@ -6,6 +6,7 @@ import pickle
 import zlib
 
 import graphloader as gl
+import numpy as np
 import pytest
 import torch
 from tables_support import days, nanoseconds, shop
@@ -147,3 +148,61 @@ def test_read_tables_knows_which_tables_are_timeless(kept):
     graph.ndata["orders"]["mine"] = DATES
     with pytest.warns(UserWarning, match=r"limit \['customers'\]"):
         gl.DataLoader(graph, seeds, gl.NeighborSampler([-1, -1], node_time="mine"))
+
+
+def test_a_table_between_a_timed_one_and_another_is_not_timeless(kept):
+    items = {"id": [1, 2], "order": [10, 30], "product": [7, 7]}
+    tables = shop() | {
+        "products": gl.Table({"id": [7]}, key="id"),
+        "items": gl.Table(items, key="id", refs={"order": "orders", "product": "products"}),
+        "notes": gl.Table({"item": [2]}, refs={"item": "items"}),
+        "gifts": gl.Table({"item": [2], "to": ["ann"]}, refs={"item": "items", "to": "customers"}),
+        "likes": gl.Table({"a": [7], "b": ["ann"]}, refs={"a": "products", "b": "customers"}),
+    }
+
+    def load(time=None, **options):
+        graph = kept(gl.read_tables(tables, time=time))
+        seeds = gl.Nodes({"products": [0]}, time=days("2024-03-02"))
+        return gl.DataLoader(graph, seeds, gl.NeighborSampler([-1], node_time="_time", **options))
+
+    with pytest.warns(UserWarning, match=r"limit \['items', 'gifts'\]"):
+        assert load()[0].n_id["items"].tolist() == [0, 1]
+    load(timeless=["items", "gifts"])
+    time = {"items": ("order", "placed"), "gifts": ("item", "_time")}
+    assert load(time)[0].n_id["items"].tolist() == [0]
+
+
+def test_datetimes_under_another_name_are_still_datetimes(kept):
+    graph = kept(star(DATES))
+    graph.edata["old"] = graph.edata["t"]
+    graph.edata["t"] = graph.edata["old"]
+    with pytest.raises(ValueError, match="holds datetimes"):
+        picked(graph, SECONDS[:1])
+    graph.edata["t"] //= 10**9
+    with pytest.raises(ValueError, match="holds datetimes"):
+        picked(graph, DATES[:1])
+
+
+@pytest.mark.parametrize("placed", [days("2024-03-03", "NaT", "2024-03-02"), [3.5, None, 2.0]])
+def test_a_row_without_a_time_is_no_seed(placed):
+    with pytest.warns(UserWarning, match="1 of 3 rows have no time"):
+        graph = gl.read_tables(shop(placed=placed))
+    sampler, times = gl.NeighborSampler([-1], node_time="_time"), graph.ndata["orders"]["_time"]
+    gl.DataLoader(graph, gl.Nodes({"orders": [0, 2]}, time=times[[0, 2]]), sampler)
+    with pytest.warns(UserWarning, match="seed 1 .* sees the whole future"):
+        gl.DataLoader(graph, gl.Nodes({"customers": [0, 1]}, time=times[:2]), sampler)
+    gl.DataLoader(graph, {"orders": [0, 2]}, sampler)
+    with pytest.warns(UserWarning, match="seed 2 .* sees the whole future"):
+        gl.DataLoader(graph, {"orders": [0, 2, 1]}, sampler)
+
+
+def test_no_time_is_moved_into_the_past_as_it_is_read():
+    def times(column):
+        return gl.read_tables({"a": gl.Table({"t": column}, time="t")}).ndata["a"]["_time"].tolist()
+
+    exact = 1_700_000_000_000_000_100
+    assert times([exact]) == [exact]
+    with pytest.raises(ValueError, match=r"table 'a', column 't'.*rounded"):
+        times([exact, None])
+    with pytest.warns(UserWarning, match="1 of 2 rows have no time"):
+        assert times(np.array([1, 2**64 - 1], np.uint64)) == [1, 2**63 - 1]

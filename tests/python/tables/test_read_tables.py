@@ -255,6 +255,7 @@ def database(path, script):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:.*'note' has numbers")
 def test_sqlite_declares_its_own_keys(tmp_path, read):
     path = database(
         tmp_path / "a shop?#%20.db",
@@ -322,3 +323,73 @@ def test_a_schema_file_describes_the_tables(tmp_path):
         gl.read_tables(csv(tmp_path, "bad.json", '{"tables": {"a": {}}}'))
     with pytest.raises(ValueError, match="not JSON"):
         gl.read_tables(csv(tmp_path, "bad.json", '{"tables": {'))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"n": ["x", "y", "z"], "tags": ["a;b", "c;d", "e;f"]},
+        {"name": ["ann lee", "bob ray", "cy dee"]},
+        {"code": ["x", "y", "z"], "a": ["source", "p", "q"], "b": ["target", "r", "s"]},
+    ],
+)
+@pytest.mark.parametrize("title", ["", "Report\n"])
+def test_no_row_of_a_text_file_is_taken_for_its_header(tmp_path, columns, title):
+    path = csv(tmp_path, "t.csv", title + pd.DataFrame(columns).to_csv(index=False))
+    graph = gl.read_tables({"t": gl.Table(path, skip_rows=1 if title else None)})
+    found = {
+        name: [graph.categories["ndata", "t", name][code] for code in codes.tolist()]
+        for name, codes in graph.ndata["t"].items()
+    }
+    assert found == columns
+
+
+@pytest.mark.parametrize("title", ["Report", "Sales of 2024,,"])
+def test_a_title_is_still_passed_over(tmp_path, title):
+    path = csv(tmp_path, "t.csv", f"{title}\nid,a,b\n" + "".join(f"{i},2,3\n" for i in range(9)))
+    assert gl.read_tables({"t": gl.Table(path, key="id")}).num_nodes == {"t": 9}
+
+
+def test_dates_find_the_rows_of_a_calendar():
+    keys = [dt.datetime(2024, 1, 2), dt.datetime(2024, 1, 1, 10, 30), dt.datetime(2024, 1, 1)]
+    graph = gl.read_tables({"t": gl.Table({"day": keys}, key="day")})
+    assert graph.find_nodes(keys[::-1], "t").tolist() == [2, 1, 0]
+    assert graph.find_nodes(days("2024-01-01", "2024-01-02"), "t").tolist() == [2, 0]
+    with pytest.raises(ValueError, match=r"column 'day'.*finer than a microsecond"):
+        gl.read_tables({"t": gl.Table({"day": np.array([1], "datetime64[ns]")}, key="day")})
+
+
+def test_a_word_among_sqlite_s_numbers_is_named(tmp_path):
+    script = """
+        CREATE TABLE a (score REAL, blank REAL, zip TEXT);
+        INSERT INTO a VALUES (1.5, 1, '01'), ('NA', '', 2);
+    """
+    with pytest.warns(UserWarning) as caught:
+        gl.read_tables(database(tmp_path / "a.db", script))
+    (warning,) = caught
+    assert "'score' has numbers" in str(warning.message) and "'NA'" in str(warning.message)
+    assert warning.filename == __file__
+
+
+def test_a_spent_stream_is_not_taken_for_a_short_table():
+    def stream():
+        return pa.table({"to": [1, 2]}).to_reader(max_chunksize=1)
+
+    tables = {"a": gl.Table({"id": [1]}, key="id"), "b": gl.Table(stream(), refs={"to": "a"})}
+    with pytest.raises(ValueError, match="drop_dangling"):
+        gl.read_tables(tables)
+    with pytest.raises(ValueError, match="table 'b': its stream has been read before"):
+        gl.read_tables(tables, drop_dangling=True)
+    spent = stream()
+    spent.read_all()
+    with pytest.warns(UserWarning, match="table 'b': its stream has no rows"):
+        gl.read_tables({"b": gl.Table(spent)})
+
+
+@pytest.mark.parametrize(
+    "infinity", [pa.array([2**63 - 1], pa.timestamp("us")), pa.array([2**31 - 1], pa.date32())]
+)
+def test_a_date_beyond_python_s_is_named(infinity):
+    with pytest.raises(ValueError, match=r"table 'a', row 0.*'until'.*outside the years"):
+        gl.read_tables({"a": gl.Table({"until": infinity})})

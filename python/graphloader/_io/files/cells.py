@@ -58,7 +58,11 @@ def convert(cells: pa.Array, function: Decoder, problem: str) -> pa.Array:
             low = middle
         except pa.ArrowInvalid:
             high = middle
-    raise BadCell(low, cells[low].as_py(), problem)
+    try:
+        value = cells[low].as_py()
+    except OverflowError:  # A database's time "infinity".
+        value = cells[low].value
+    raise BadCell(low, value, problem)
 
 
 def plain(cells: pa.Array) -> pa.Array:

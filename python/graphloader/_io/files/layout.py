@@ -89,6 +89,22 @@ def find_layout(block: Block, options: TextOptions) -> Layout:
     return layout
 
 
+def delimiter_below_header(block: Block, options: TextOptions) -> str | None:
+    """The one delimiter with which the first row, taken for a header, fits the rows below it."""
+    head, widths = block.head(_SAMPLE_BYTES), {}
+    for delimiter in [options.delimiter] if options.delimiter else "\t;,|":
+        rows = _sample(head, delimiter, options.comment_marks, lenient=True)
+        if not rows:
+            continue
+        names = rows[0].cells
+        fits = sum(len(row.cells) == len(names) for row in rows) >= USUAL_SHARE * len(rows)
+        # A title has empty cells after it, and spaces or `::` may part what seems one name.
+        is_one_word = delimiter == "," and re.fullmatch(r"[\w.-]+", names[0])
+        if fits and names[-1] and (len(names) > 1 or is_one_word):
+            widths[delimiter] = len(names)
+    return next(iter(widths)) if len(widths) == 1 else None
+
+
 def _header_doubt(block: Block, row: Row) -> ValueError:
     problem = (
         f"{row.cells[:6]!r:.200} may be column names or data; pass header=True or header=False"

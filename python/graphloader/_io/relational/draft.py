@@ -66,13 +66,14 @@ def read_draft(given: Any, time: Any, drop_dangling: bool, work: Work) -> Draft:
     )
     draft = Draft({}, {})
     for name, each in read.items():
-        draft.nodes[name] = Nodes(each.count, each.keys, each.features, timeless=True)
+        timeless = _may_be_timeless(name, tables) or None
+        draft.nodes[name] = Nodes(each.count, each.keys, each.features, timeless=timeless)
         for column, reference in each.references.items():
             rows, referred = _ends(*targets[name, column])
             draft.edges[name, f"f2p_{reference.name}", reference.target] = Edges(rows, referred)
             draft.edges[reference.target, f"rev_f2p_{reference.name}", name] = Edges(referred, rows)
     for name, rows in row_times.items():
-        draft.nodes[name].tables[ROW_TIME], draft.nodes[name].timeless = rows, None
+        draft.nodes[name].tables[ROW_TIME] = rows
         if unknown := times.count_unknown(rows):
             warnings.warn(
                 f"table {name!r}: {unknown} of {len(rows)} rows have no time, so a sampler with "
@@ -136,6 +137,17 @@ def _time_path(name: str, tables: dict[str, Table]) -> tuple[list[tuple[str, Any
                 "column there"
             )
     return steps, name, time
+
+
+def _may_be_timeless(name: str, tables: dict[str, Table]) -> bool:
+    """A row is no older than one that it refers to. If that one has a time, a second reference is
+    a way to the row that time does not guard, as from a product to the items of future orders.
+    """
+    reached = [name]
+    if len(tables[name]._refs) > 1:
+        for table in reached:
+            reached += set(tables[table]._refs.values()).difference(reached)
+    return all(tables[table]._time is None for table in reached)
 
 
 def _time_columns(name: str, tables: dict[str, Table]) -> list[Any]:

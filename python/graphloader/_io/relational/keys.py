@@ -42,7 +42,9 @@ def decode_reference(from_text: bool, column: pa.Array) -> pa.Array:
     """As `decode_key`, with nulls. Whether NA is one depends on the keys it refers to."""
     kind = column.type
     if pa.types.is_temporal(kind):  # As a calendar's table has. A day reads alike in every type.
-        text = column.cast(pa.timestamp("us")).cast(pa.string())
+        problem = "is finer than a microsecond; give such keys as integers"
+        text = cells.convert(column, lambda part: part.cast(pa.timestamp("us")), problem)
+        text = text.cast(pa.string())
         return pc.replace_substring(text, " 00:00:00.000000", "").cast(pa.large_string())
     if cells.is_text(kind):
         return _integers_or_text(column) if from_text else column.cast(pa.large_string())

@@ -9,7 +9,7 @@ import sqlite3
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -130,6 +130,8 @@ def _source(
     label, table = f"{path}, table {name!r}", _quoted(name)
     ranks = ", ".join(_RANK.format(_quoted(column)) for column in columns)
     count, *kinds = database.execute(f"SELECT count(*), {ranks} FROM {table}").fetchone()
+    texts = [c for c, kind in zip(columns, kinds, strict=True) if kind == _TEXT and c not in ids]
+    _warn_of_mixed(label, database, table, texts)
     chosen = {}
     for column, kind in zip(columns, kinds, strict=True):
         cell = _quoted(column)
@@ -154,3 +156,18 @@ def _source(
                 yield [pa.array(column, kind) for column, (_, kind) in typed]
 
     return from_batches(label, list(chosen), batches(), count)
+
+
+def _warn_of_mixed(label: str, database: sqlite3.Connection, table: str, texts: list[str]) -> None:
+    """One word among numbers, such as NA, makes text of a whole column."""
+    if not texts:
+        return
+    tests = ", ".join(f"max(typeof({_quoted(c)}) IN ('integer', 'real'))" for c in texts)
+    for column in compress(texts, database.execute(f"SELECT {tests} FROM {table}").fetchone()):
+        cell = _quoted(column)
+        query = f"SELECT {cell} FROM {table} WHERE typeof({cell}) = 'text' AND {cell} <> ''"
+        warnings.warn(
+            f"{label}, column {column!r} has numbers but is read as text, because of values like "
+            f"{database.execute(query).fetchone()[0]!r:.80}; make them NULL to read it as numbers",
+            stacklevel=9,
+        )

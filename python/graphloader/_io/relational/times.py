@@ -26,10 +26,16 @@ def as_times(rows: Rows, where: str) -> Rows:
     if rows.dtype.kind == "M":
         return rows.mapped(_dates, rows.dtype)
     if rows.dtype.kind != "f":
-        return rows.mapped(lambda part: part.astype(np.int64, copy=False), np.dtype(np.int64))
+        return rows.mapped(_integers, np.dtype(np.int64))
     # Nulls make floats of whole numbers.
+    for part in rows:
+        for time in part[(abs(part) > np.float64(2**53)) & (abs(part) < np.float64(2**63))][:1]:
+            raise ValueError(
+                f"{where} holds {time:.0f}, which as a float may have been rounded to an earlier "
+                "time; give datetimes, or integers without nulls"
+            )
     is_whole = all(
-        (np.isnan(part) | ((part % 1 == 0) & (abs(part) < 2**62))).all() for part in rows
+        (np.isnan(part) | ((part == np.floor(part)) & (abs(part) < 2**62))).all() for part in rows
     )
     dtype = np.dtype(np.int64 if is_whole else np.float64)
 
@@ -38,6 +44,12 @@ def as_times(rows: Rows, where: str) -> Rows:
         return np.where(missing, never(dtype), np.where(missing, 0, part).astype(dtype))
 
     return rows.mapped(numbers, dtype)
+
+
+def _integers(part: np.ndarray) -> np.ndarray:
+    if part.dtype == np.uint64:
+        part = np.minimum(part, np.uint64(_NEVER))
+    return part.astype(np.int64, copy=False)
 
 
 def _dates(part: np.ndarray) -> np.ndarray:
