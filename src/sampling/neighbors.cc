@@ -90,15 +90,28 @@ void PairReverses(const Graph& graph, std::vector<int>& reverses) {
   }
 }
 
+// A GPU's copies are found by the buffer that they came from, and one made for
+// an earlier plan lacks the times written since. So each plan has its own view.
+class TimesOfPlan final : public Buffer {
+ public:
+  explicit TimesOfPlan(const Array& times)
+      : Buffer(times.data(), times.shape().bytes(), times.buffer()->memory()),
+        owner_(times.buffer()) {}
+
+ private:
+  std::shared_ptr<Buffer> owner_;
+};
+
 void CheckTimeOptions(Plan& plan) {
   TimeOptions& time = plan.options.time;
   OnePerType("node_times", time.node_times, plan.graph.num_node_types());
   OnePerType("edge_times", time.edge_times, plan.graph.num_edge_types());
-  const auto check = [&](const Array& times, int64_t count) {
+  const auto check = [&](Array& times, int64_t count) {
     if (!times) return;
     if (!plan.temporal) plan.float_times = IsFloat(times.dtype());
     plan.temporal = true;
     CheckTimes("time", times, count, plan.float_times);
+    times = Array(std::make_shared<TimesOfPlan>(times), times.shape());
   };
   for (int type = 0; type < plan.graph.num_node_types(); ++type) {
     check(time.node_times[type], plan.graph.num_nodes(type));

@@ -1,4 +1,5 @@
 // What a GPU builds once, on the simulated one: indexes, and a graph's rows.
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -166,6 +167,17 @@ TEST_F(GpuIndexTest, HasTheWeightsAsTheyWereWhenTheSamplerWasMade) {
   for (float& weight : weights_.values<float>()) weight = NAN;
   EXPECT_EQ(First(Load(sampler, {.device = device_})), expected);
   EXPECT_EQ(First(Load(sampler)), expected);
+}
+
+TEST_F(GpuIndexTest, ANewSamplerSeesTimesThatWereWrittenInPlace) {
+  // So wide a range keeps the times themselves on the GPU.
+  times_.values<int64_t>()[0] = INT64_MAX;
+  Loader loader = Load(Indexed(), {.device = device_});
+  const auto before = First(loader);
+  std::ranges::reverse(times_.values<int64_t>());
+  loader.Update(Indexed(), {});
+  EXPECT_NE(First(Load(Indexed())), before);
+  EXPECT_EQ(First(loader), First(Load(Indexed())));
 }
 
 TEST_F(GpuIndexTest, ABadWeightIsRefusedAtOnceAndFoundInTheOrderOfTheRows) {
