@@ -1,5 +1,7 @@
 """DGL graphs for the tests, and comparison of blocks in original ids."""
 
+import pickle
+
 import dgl
 import torch
 from graphloader import dgl as ours
@@ -28,6 +30,14 @@ def typed(counts=None, edges=None):
     return with_features(dgl.heterograph({k: tuple(v) for k, v in edges.items()}, counts))
 
 
+def clusters_file(folder, sizes):
+    """A partition as DGL keeps it. The METIS of conda-forge's DGL cannot make one."""
+    offsets, path = torch.tensor([0, *sizes]).cumsum(0), folder / "clusters.pkl"
+    nodes = torch.randperm(sum(sizes), generator=torch.Generator().manual_seed(0))
+    path.write_bytes(pickle.dumps((offsets, nodes)))
+    return str(path)
+
+
 def _rows(data, order):
     return {key: (value.dtype, value[order].tolist()) for key, value in data.items()}
 
@@ -35,7 +45,7 @@ def _rows(data, order):
 def summary(graph, ordered):
     """All that a block or pair graph holds. Unless `ordered`, it is sorted by original id."""
     sides = (graph.srcnodes, graph.dstnodes) if graph.is_block else (graph.nodes, graph.nodes)
-    parts = {"types": (graph.ntypes, graph.canonical_etypes), "idtype": graph.idtype}
+    parts = {"types": (graph.ntypes, sorted(graph.canonical_etypes)), "idtype": graph.idtype}
 
     def order_of(data):
         return slice(None) if ordered else data[dgl.NID].argsort()

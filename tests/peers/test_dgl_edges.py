@@ -129,3 +129,19 @@ def test_typed_negatives_can_be_scored(library):
     src, dst = torch.tensor(pairs_of(others, BUYS)).T
     want = (graph.nodes["u"].data["x"][src] * graph.nodes["i"].data["x"][dst]).sum(1)
     assert torch.allclose(others.edges[BUYS].data["score"].flatten(), want)
+
+
+def test_a_seed_without_a_possible_negative_gives_a_batch():
+    graph = dgl.heterograph({BUYS: ([0, 0, 1, 2], [0, 1, 0, 1])})
+    for module in (ours, theirs):
+        sampler = predicting(1, negative_sampler=module.negative_sampler.Uniform(1))(module)
+        ((_, pairs, others, _),) = module.DataLoader(graph, torch.arange(4), sampler, batch_size=4)
+        assert pairs.num_edges() == 4
+        assert [src for src, _ in pairs_of(others)] == [0, 0, 1, 2]
+
+
+def test_a_type_with_every_edge_gets_no_global_negatives():
+    graph = dgl.heterograph({BUYS: ([0, 0, 1, 1], [0, 1, 0, 1]), REV: ([0, 1], [0, 0])})
+    sampler = predicting(1, negative_sampler=ours.negative_sampler.GlobalUniform(50))(ours)
+    ((_, _, others, _),) = ours.DataLoader(graph, {BUYS: [3], REV: [1]}, sampler, batch_size=2)
+    assert (pairs_of(others, BUYS), sorted(pairs_of(others, REV))) == ([], [(0, 1), (1, 1)])

@@ -36,7 +36,16 @@ def full(**options):
 
 
 @pytest.mark.parametrize(
-    "name", ["DataLoader", "NeighborSampler", "LaborSampler", "as_edge_prediction_sampler"]
+    "name",
+    [
+        "DataLoader",
+        "NeighborSampler",
+        "LaborSampler",
+        "ShaDowKHopSampler",
+        "SAINTSampler",
+        "ClusterGCNSampler",
+        "as_edge_prediction_sampler",
+    ],
 )
 def test_arguments_are_dgls_in_its_order(name):
     def positional(module):
@@ -100,12 +109,7 @@ def test_real_graphs_give_dgls_blocks():
 
 def test_light_blocks_are_dgls_too():
     graph = typed()
-    edges = {etype: graph.edges(etype=etype) for etype in graph.canonical_etypes}
-    light = gl.Graph.from_edges(edges, num_nodes={t: graph.num_nodes(t) for t in graph.ntypes})
-    for ntype in graph.ntypes:
-        light.ndata[ntype].update(graph.nodes[ntype].data)
-    for etype in graph.canonical_etypes:
-        light.edata[etype].update(graph.edges[etype].data)
+    light = gl.Graph.from_dgl(graph)
     assert_same_epoch(graph, TYPED_SEEDS, full(), light, batch_size=5)
 
     def pairs(module):
@@ -223,11 +227,6 @@ def test_repeated_seeds_each_get_their_edges():
     ((_, outputs, (block,)),) = ours.DataLoader(plain(A, 8), [0, 0, 3], sampler, batch_size=3)
     assert outputs.tolist() == [0, 0, 3]
     assert block.in_degrees().tolist() == [2, 2, 1]
-
-
-def test_dgls_own_samplers_are_refused():
-    with pytest.raises(TypeError, match=r"give a sampler of graphloader\.dgl"):
-        ours.DataLoader(plain(), SEEDS, theirs.NeighborSampler([2]))
 
 
 @pytest.mark.parametrize("make, seeds", [(plain, SEEDS), (typed, TYPED_SEEDS)])

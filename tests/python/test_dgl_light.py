@@ -142,6 +142,49 @@ def test_global_negatives_are_distinct_and_neither_edges_nor_loops():
     assert sorted(pairs_of(negatives)) == [(1, 2), (1, 3), (2, 1), (2, 3), (3, 1), (3, 2)]
 
 
+def test_negatives_are_edges_only_where_a_seed_has_no_other():
+    graph = graphloader.Graph.from_edges({BUYS: ([0, 0, 1, 1, 2], [0, 1, 0, 0, 1])})
+    sampler = dgl.as_edge_prediction_sampler(
+        FULL, negative_sampler=dgl.negative_sampler.Uniform(50)
+    )
+
+    def negatives(edges):
+        ((_, _, drawn, _),) = dgl.DataLoader(graph, edges, sampler, batch_size=5)
+        src, dst = drawn.edges()
+        ids = drawn.ndata[NID]
+        return set(zip(ids["u"][src].tolist(), ids["i"][dst].tolist(), strict=True))
+
+    assert negatives([2, 4]) == {(1, 1), (2, 0)}
+    assert negatives([0]) == {(0, 0), (0, 1)}
+
+
+def test_out_edges_lead_back_to_the_seeds():
+    sampler = dgl.NeighborSampler([-1], edge_dir="out")
+    ((_, _, (block,)),) = dgl.DataLoader(plain(), [1], sampler)
+    assert (block.edata[EID].tolist(), pairs_of(block)) == ([1, 6], [(0, 1), (2, 1)])
+    assert block.edata["w"].tolist() == [2, 12]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda _: dgl.ShaDowKHopSampler([1, 1], prefetch_edge_feats=["w"]),
+        lambda _: dgl.SAINTSampler("node", 5, prefetch_ndata=["x"]),
+        lambda _: dgl.SAINTSampler("walk", (3, 2)),
+        lambda graph: dgl.ClusterGCNSampler(graph, 2, prefetch_edata=["w"]),
+    ],
+)
+def test_subgraphs_have_every_edge_between_their_nodes(make):
+    graph = plain()
+    for batch in dgl.DataLoader(graph, range(2), make(graph), num_workers=1):
+        part = batch[2] if isinstance(batch, tuple) else batch
+        nodes, edges = part.ndata[NID].tolist(), list(zip(*A, strict=True))
+        want = {e: pair for e, pair in enumerate(edges) if set(pair) <= set(nodes)}
+        assert nodes and dict(zip(part.edata[EID].tolist(), pairs_of(part), strict=True)) == want
+        assert torch.equal(part.ndata["x"], part.ndata[NID] * 10.0)
+        assert torch.equal(part.edata["w"], part.edata[EID] * 2.0)
+
+
 def test_labor_reaches_fewer_nodes_with_the_same_fanout():
     every = torch.cartesian_prod(torch.arange(20, 120), torch.arange(20)).T
     sizes = []
@@ -206,6 +249,9 @@ def predicting(**options):
         (ValueError, "indices names 'w'", {"graph": typed(), "indices": {"w": [0]}}),
         (TypeError, "graph is a list", {"graph": []}),
         (TypeError, "graph_sampler", {"graph_sampler": graphloader.NeighborSampler([1])}),
+        (TypeError, "graph_sampler is <class", {"graph_sampler": dgl.NeighborSampler}),
+        (TypeError, "layer_dep", {"graph_sampler": dgl.LaborSampler([1], layer_dependency=True)}),
+        (ValueError, "types", {"graph": typed(), "graph_sampler": dgl.SAINTSampler("node", 1)}),
         (TypeError, "sample_blocks", {"graph_sampler": Custom([1])}),
         (ValueError, "prob", {"graph_sampler": dgl.NeighborSampler([1], prob="p")}),
         (ValueError, "fanouts", {"graph_sampler": dgl.NeighborSampler([{"buys": 1}])}),
@@ -224,11 +270,13 @@ def test_mistakes_with_the_loader_are_named(error, match, options):
 @pytest.mark.parametrize(
     ("match", "make"),
     [
-        ("edge_dir", lambda: dgl.NeighborSampler([-1], edge_dir="out")),
+        ("edge_dir", lambda: dgl.NeighborSampler([-1], edge_dir="both")),
         ("prob and mask", lambda: dgl.NeighborSampler([1], prob="w", mask="w")),
         (r"fanouts\[1\]", lambda: dgl.NeighborSampler([1, -2])),
-        ("importance_sampling", lambda: dgl.LaborSampler([1], importance_sampling=-1)),
-        ("layer_dependency", lambda: dgl.LaborSampler([1], layer_dependency=True)),
+        ("mode", lambda: dgl.SAINTSampler("nodes", 1)),
+        (r"budget\[0\]", lambda: dgl.SAINTSampler("walk", (0, 2))),
+        ("k is 9", lambda: dgl.ClusterGCNSampler(plain(), 9)),
+        ("balance_edges", lambda: dgl.ClusterGCNSampler(plain(), 2, balance_edges=True)),
         ("exclude", lambda: predicting(exclude="all")),
         ("reverse_etypes", lambda: predicting(exclude="reverse_types")),
     ],

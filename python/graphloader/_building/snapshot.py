@@ -103,7 +103,7 @@ class Snapshot:
                 stop_reading()
                 raise RuntimeError(
                     f"the memory of the borrowed table {feature.label} moved during an epoch; "
-                    "move it between epochs, or assign it without gl.borrow"
+                    "move it between epochs, or give the graph a copy of it"
                 )
 
 

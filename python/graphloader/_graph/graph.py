@@ -16,7 +16,7 @@ from .._base.inputs import as_ids, as_int, as_pairs, out_of_memory
 from .._base.native import Loans, to_tensor
 from .._base.schema import EdgeType, Schema, Types, is_edge_type
 from .._base.shutdown import exits_cleanly
-from . import finding, saving
+from . import dgl_graph, finding, saving
 from .edges import Pairs, sort_edges
 from .saving import Csc
 from .tables import Tables
@@ -86,6 +86,15 @@ class Graph:
         offsets = lend(as_ids("indptr", indptr).long())
         native = _core.Graph.from_csc(offsets, lend(as_ids("indices", indices)))
         return cls._from_native(Schema(None, None), native)
+
+    @classmethod
+    def from_dgl(cls, graph: Any) -> "Graph":
+        """A copy of a `DGLGraph`, with its ids, and its features as tables. It is plain if that
+        has one node type and one edge type.
+        """
+        ours = cls.from_edges(*dgl_graph.topology(graph))
+        dgl_graph.copy_features(graph, ours)
+        return ours
 
     @classmethod
     def _from_native(cls, schema: Schema, native: _core.Graph) -> "Graph":

@@ -164,7 +164,7 @@ class NeighborSampler(Sampler):
         for number in set(node_types) - expanded if self.fanouts or self.default else ():
             warnings.warn(
                 f"no edge type {'enters' if inward else 'leaves'} {schema.nodes.names[number]!r}, "
-                "so its seeds get no neighbours; add reverse edge types, or change direction",
+                "so its seeds get no neighbours; add the reverse edge types",
                 stacklevel=2,
             )
 

@@ -1,4 +1,4 @@
-"""Turns a batch into DGL's blocks."""
+"""Turns a batch into DGL's blocks, or into a subgraph."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,6 @@ import torch
 
 from .._loader.dropin import core_gathers
 from .._sampling.batch import Batch
-from ._samplers import NeighborSampler
 from ._source import Source, Tables
 from ._types import Kinds, listed
 
@@ -16,6 +15,7 @@ def prefetched(
     argument: str, names: Any, kinds: Kinds, tables: Tables, strict: bool
 ) -> list[list[str]]:
     """For each type, the tables that a prefetch argument names."""
+    names = names or []
     by_type = isinstance(names, Mapping)
     parts = kinds.split(argument, names) if by_type else dict.fromkeys(range(len(kinds)), names)
     anywhere = {key for own in tables for key in own}
@@ -28,21 +28,30 @@ def prefetched(
     return [[key for key in parts.get(n, ()) if key in own] for n, own in enumerate(tables)]
 
 
-class BlockMaker:
+class Maker:
     """Holds the graph's tables as they are at the start of an epoch.
 
-    Unless `strict`, the prefetch arguments may name tables that the graph does not have yet.
+    `arguments` are the sampler's two that name the node and the edge tables to prefetch. Unless
+    `strict`, they may name tables that the graph does not have yet.
     """
 
-    def __init__(self, source: Source, sampler: NeighborSampler, strict: bool) -> None:
+    def __init__(
+        self,
+        source: Source,
+        sampler: Any,
+        strict: bool,
+        arguments: tuple[str, str] = ("prefetch_node_feats", "prefetch_edge_feats"),
+    ) -> None:
         self.source, self._typed = source, source.typed
         self.node_tables, self.edge_tables = source.tables()
         nodes = source.types.nodes, self.node_tables, strict
         edges = source.types.edges, self.edge_tables, strict
-        self._inputs = prefetched("prefetch_node_feats", sampler.prefetch_node_feats, *nodes)
-        self._labels = prefetched("prefetch_labels", sampler.prefetch_labels, *nodes)
-        self._on_edges = prefetched("prefetch_edge_feats", sampler.prefetch_edge_feats, *edges)
-        self._prob = sampler.prob
+        self._inputs = prefetched(arguments[0], getattr(sampler, arguments[0]), *nodes)
+        self._labels = prefetched(
+            "prefetch_labels", getattr(sampler, "prefetch_labels", []), *nodes
+        )
+        self._on_edges = prefetched(arguments[1], getattr(sampler, arguments[1]), *edges)
+        self._prob = getattr(sampler, "prob", None)
         if self._prob is not None and not any(self._prob in own for own in self.edge_tables):
             known = sorted({key for own in self.edge_tables for key in own})
             raise ValueError(f"prob or mask is {self._prob!r}; use one of the edge tables {known}")
@@ -99,3 +108,20 @@ class BlockMaker:
             blocks[-1].is_padding = is_padding
             inputs = outputs
         return blocks
+
+    def subgraph(self, batch: Batch, is_padding: bool, excluded: Mapping[int, torch.Tensor]) -> Any:
+        """The graph of an induced batch, without the edges `excluded` by type."""
+        typed, source = self._typed, self.source
+        nodes = self.ids(batch.n_id), self.node_tables, self._inputs, listed(batch.ndata, typed)
+        per_type = self.ids(batch.edge_index), self.ids(batch.e_id), listed(batch.edata, typed)
+        edges, edata = [], []
+        for n, (index, ids, gathered) in enumerate(zip(*per_type, strict=True)):
+            if n in excluded:
+                kept = torch.isin(ids, excluded[n].to(ids), invert=True)
+                index, ids = index[:, kept], ids[kept]
+                gathered = {key: rows[kept] for key, rows in gathered.items()}
+            edges.append((index[0], index[1]))
+            edata.append(source.rows(ids, self.edge_tables[n], self._on_edges[n], gathered))
+        graph = source.plain_graph(edges, list(map(source.rows, *nodes)), edata)
+        graph.is_padding = is_padding
+        return graph

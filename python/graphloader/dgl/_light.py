@@ -1,4 +1,4 @@
-"""Blocks and pair graphs with DGL's accessors, for users who have no DGL."""
+"""Blocks, pair graphs and subgraphs with DGL's accessors, for users who have no DGL."""
 
 import builtins
 import copy
@@ -138,7 +138,7 @@ class _EdgeSide(_Side):
 
 
 class Block:
-    """A block, or if not `is_block` a graph of pairs, whose sources are its destinations.
+    """A block, or if not `is_block` a graph, whose sources are its destinations.
 
     Its attributes and methods mean what those of a `DGLGraph` do.
     """
@@ -247,10 +247,21 @@ class Block:
         )
 
 
+def _turned(graph: Graph) -> Graph:
+    """With every edge reversed, and the very same tables."""
+    edges = graph.edges()
+    ends = [{k[::-1]: v[::-1] for k, v in edges.items()}] if graph.node_types else edges[::-1]
+    other = Graph.from_edges(*ends, num_nodes=graph.num_nodes)  # type: ignore[misc]
+    other._node_tables, other._edge_tables = graph._node_tables, graph._edge_tables
+    return other
+
+
 class LightSource(Source):
-    def __init__(self, graph: Graph) -> None:
-        typed = Types(graph.node_types, graph.edge_types)
-        super().__init__(graph, typed if graph.node_types else Types(["_N"], [("_N", "_E", "_N")]))
+    def __init__(self, graph: Graph, turned: bool) -> None:
+        types = Types(["_N"], [("_N", "_E", "_N")])
+        if graph.node_types:
+            types = Types(graph.node_types, graph.edge_types)
+        super().__init__(_turned(graph) if turned else graph, types, turned)
 
     def tables(self) -> tuple[Tables, Tables]:
         for tables in (*self.graph._node_tables, *self.graph._edge_tables):
@@ -270,7 +281,7 @@ class LightSource(Source):
     def block(
         self, edges: Sequence[Edges], src: list[Rows], dst: list[Rows], edata: list[Rows]
     ) -> Block:
-        return Block(self.types, edges, src, dst, edata)
+        return Block(self.block_types, edges, src, dst, edata)
 
-    def pair_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Block:
+    def plain_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Block:
         return Block(self.types, edges, ndata, None, edata)

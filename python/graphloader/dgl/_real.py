@@ -1,4 +1,4 @@
-"""A DGLGraph as a Graph, and batches as DGL's own blocks. The only file that imports DGL.
+"""A DGLGraph as a Graph, and batches as DGL's own blocks.
 
 DGL's public constructors check and copy more than sampling costs, so this uses the ones beneath.
 """
@@ -12,6 +12,7 @@ from dgl import graph_index, heterograph_index, utils
 from dgl.frame import Column, Frame, Scheme
 from dgl.heterograph import DGLBlock, DGLGraph
 
+from .._graph.dgl_graph import topology
 from .._graph.graph import Graph
 from .._loader.dropin import lend
 from ._source import Edges, Gatherer, Rows, Source, Tables
@@ -19,8 +20,9 @@ from ._types import Types, listed
 
 _FORMATS = ["coo", "csr", "csc"]
 
-#: For each DGLGraph, its structure and our copy of it, which all its loaders share.
-_topologies: weakref.WeakKeyDictionary[Any, tuple[Any, Graph]] = weakref.WeakKeyDictionary()
+#: For each DGLGraph, its structure and our copies of it by `turned`, which all its loaders share.
+_topologies: weakref.WeakKeyDictionary[Any, tuple[Any, dict[bool, Graph]]]
+_topologies = weakref.WeakKeyDictionary()
 
 
 class _Column(Column):  # type: ignore[misc]
@@ -52,29 +54,14 @@ def _frame(rows: Rows) -> Any:
     return frame
 
 
-def _edges_of(graph: Any, etype: Any) -> Edges:
-    """By edge id, from a format that the graph has already."""
-    formats = graph.formats()["created"]
-    if "coo" in formats or not formats:
-        return graph.edges(order="eid", etype=etype)  # type: ignore[no-any-return]
-    indptr, indices, ids = graph.adj_tensors(formats[0], etype=etype)
-    ends = [torch.repeat_interleave(indptr.diff()), indices]
-    if len(ids):
-        ends = [torch.empty_like(end).index_put_((ids,), end) for end in ends]
-    return (ends[0], ends[1]) if formats[0] == "csr" else (ends[1], ends[0])
-
-
-def _topology(graph: Any) -> Graph:
-    structure, ours = _topologies.get(graph, (None, None))
-    if ours is None or structure is not graph._graph:
-        edges = {etype: _edges_of(graph, etype) for etype in graph.canonical_etypes}
-        counts = {ntype: graph.num_nodes(ntype) for ntype in graph.ntypes}
-        if len(edges) == len(counts) == 1:
-            ours = Graph.from_edges(*edges.popitem()[1], num_nodes=graph.num_nodes())
-        else:
-            ours = Graph.from_edges(edges, num_nodes=counts)
-        _topologies[graph] = graph._graph, ours
-    return Graph._from_native(ours._schema, ours._native)
+def _topology(graph: Any, turned: bool) -> Graph:
+    structure, copies = _topologies.get(graph, (None, {}))
+    if structure is not graph._graph:
+        copies = {}
+        _topologies[graph] = graph._graph, copies
+    if turned not in copies:
+        copies[turned] = Graph.from_edges(*topology(graph, turned=turned))
+    return Graph._from_native(copies[turned]._schema, copies[turned]._native)
 
 
 def _from_coo(sides: int, num_src: int, num_dst: int, src: Any, dst: Any) -> Any:
@@ -92,14 +79,13 @@ def _from_csc(sides: int, num_src: int, num_dst: int, indptr: Any, indices: Any)
 class RealSource(Source):
     takes_csc = True
 
-    def __init__(self, graph: Any) -> None:
-        if not isinstance(graph, DGLGraph) or graph.is_block:
-            raise TypeError(f"graph is a {type(graph).__name__}; give a DGLGraph")
+    def __init__(self, graph: Any, turned: bool) -> None:
         self._given, self._structure = graph, graph._graph
-        super().__init__(_topology(graph), Types(graph.ntypes, graph.canonical_etypes))
+        types = Types(graph.ntypes, graph.canonical_etypes)
+        super().__init__(_topology(graph, turned), types, turned)
         self.idtype, self.device = graph.idtype, graph.device
         self._relations = list(graph.etypes)
-        count, ends = len(graph.ntypes), self.types.ends
+        count, ends = len(graph.ntypes), self.block_types.ends
         sources, destinations = [src for src, _ in ends], [count + dst for _, dst in ends]
         self._block_metagraph = graph_index.from_coo(2 * count, sources, destinations, True)
 
@@ -119,10 +105,10 @@ class RealSource(Source):
         is_block = dst is not None
         sizes = [rows.ids.shape[0] for rows in (*src, *(dst or ()))]
         offset = len(src) * is_block
-        make = _from_csc if is_block else _from_coo
+        make, types = (_from_csc, self.block_types) if is_block else (_from_coo, self.types)
         relations = [
             make(1 + (u != v + offset), sizes[u], sizes[v + offset], *pair)
-            for pair, (u, v) in zip(edges, self.types.ends, strict=True)
+            for pair, (u, v) in zip(edges, types.ends, strict=True)
         ]
         if not self.typed:
             return relations[0]
@@ -138,7 +124,7 @@ class RealSource(Source):
         frames = list(map(_frame, (*src, *dst))), list(map(_frame, edata))
         return DGLBlock(self._index(edges, src, dst), (names, names), self._relations, *frames)
 
-    def pair_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Any:
+    def plain_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Any:
         frames = list(map(_frame, ndata)), list(map(_frame, edata))
         names = self.types.nodes.names
         return DGLGraph(self._index(edges, ndata, None), names, self._relations, *frames)

@@ -1,12 +1,20 @@
-"""DGL's samplers. They hold settings, which the loader turns into a sampler of ours."""
+"""DGL's samplers of neighbourhoods. The loader turns their settings into a sampler of ours."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
-from .._base.inputs import INT32_MAX, as_int, check_switches
-from .._loader.dropin import settings_repr
+import torch
+
+from .._base.inputs import INT32_MAX, as_int, check_switches, choose
+from .._graph.graph import Graph
 from .._sampling import samplers as native
+from .._sampling.sampler import Sampler
+from ._mirrors import Mirror
 from ._source import Source
+
+_TURNS = {"in": False, "out": True}
+_PREFETCH = ("prefetch_node_feats", "prefetch_labels", "prefetch_edge_feats")
+_LABOR_DEFAULTS = {"importance_sampling": 0, "layer_dependency": False, "batch_dependency": 1}
 
 
 def _checked_fanouts(fanouts: Any) -> list[Any]:
@@ -21,40 +29,21 @@ def _checked_fanouts(fanouts: Any) -> list[Any]:
     return [check(layer, fanout) for layer, fanout in enumerate(fanouts)]
 
 
-class NeighborSampler:
-    """`dgl.dataloading.NeighborSampler`. The last of `fanouts` is that of the seeds."""
+class HopSampler(Mirror):
+    """Every node that was reached picks afresh at each hop."""
 
+    fanouts: Any
+    prob: str | None
+    replace: bool
+    edge_dir = "in"
+    output_device: Any = None
     _labor = False
+    _SHOWN = ("fanouts", "prob", "replace")
 
-    def __init__(
-        self,
-        fanouts: Any,
-        edge_dir: str = "in",
-        prob: str | None = None,
-        mask: str | None = None,
-        replace: bool = False,
-        prefetch_node_feats: Any = None,
-        prefetch_labels: Any = None,
-        prefetch_edge_feats: Any = None,
-        output_device: Any = None,
-        fused: bool = True,
-    ) -> None:
-        check_switches(replace=replace, fused=fused)
-        if edge_dir != "in":
-            raise ValueError(
-                f"edge_dir is {edge_dir!r}, but a block carries messages towards the seeds; "
-                "use 'in' on the reversed graph"
-            )
-        if prob is not None and mask is not None:
-            raise ValueError("prob and mask are both given; multiply them, and give that as prob")
-        self.fanouts, self.replace = _checked_fanouts(fanouts), replace
-        self.prob = mask if prob is None else prob
-        self.prefetch_node_feats = prefetch_node_feats or []
-        self.prefetch_labels = prefetch_labels or []
-        self.prefetch_edge_feats = prefetch_edge_feats or []
-
-    def __repr__(self) -> str:
-        return settings_repr(self, "fanouts", "prob", "replace")
+    @property
+    def _turns(self) -> bool:
+        """Out-edges are sampled as the in-edges of the reversed graph."""
+        return choose("edge_dir", self.edge_dir, _TURNS)
 
     def _native(self, source: Source) -> native.NeighborSampler:
         kinds = source.types.edges
@@ -74,6 +63,62 @@ class NeighborSampler:
         )
 
 
+class NeighborSampler(HopSampler):
+    """`dgl.dataloading.NeighborSampler`. The last of `fanouts` is that of the seeds."""
+
+    _PATH = "NeighborSampler"
+    _SETTINGS: ClassVar[tuple[str, ...]] = ("fanouts", "edge_dir", "prob", "replace", *_PREFETCH)
+    _METHODS = ("sample", "sample_blocks", "assign_lazy_features")
+
+    def __init__(
+        self,
+        fanouts: Any,
+        edge_dir: str = "in",
+        prob: str | None = None,
+        mask: str | None = None,
+        replace: bool = False,
+        prefetch_node_feats: Any = None,
+        prefetch_labels: Any = None,
+        prefetch_edge_feats: Any = None,
+        output_device: Any = None,
+        fused: bool = True,
+    ) -> None:
+        check_switches(replace=replace, fused=fused)
+        choose("edge_dir", edge_dir, _TURNS)
+        if prob is not None and mask is not None:
+            raise ValueError("prob and mask are both given; multiply them, and give that as prob")
+        self.fanouts, self.replace = _checked_fanouts(fanouts), replace
+        self.prob = mask if prob is None else prob
+        self.edge_dir, self.output_device = edge_dir, output_device
+        self.prefetch_node_feats = prefetch_node_feats or []
+        self.prefetch_labels = prefetch_labels or []
+        self.prefetch_edge_feats = prefetch_edge_feats or []
+
+    def sample(self, g: Any, seed_nodes: Any, exclude_eids: Any = None) -> Any:
+        """`sample_blocks`, with the features to prefetch marked for a loader."""
+        result = self.sample_blocks(g, seed_nodes, exclude_eids=exclude_eids)
+        return self.assign_lazy_features(result)
+
+    def sample_blocks(self, g: Any, seed_nodes: Any, exclude_eids: Any = None) -> Any:
+        """(input_nodes, output_nodes, blocks) of a `DGLGraph`, sampled by DGL's code."""
+        if self._turns:
+            raise ValueError(
+                "edge_dir is 'out', for which DGL's code makes no sound blocks; "
+                "use 'in' on dgl.reverse(g, copy_edata=True)"
+            )
+        return self._sampling(g).sample_blocks(g, seed_nodes, exclude_eids)
+
+    def assign_lazy_features(self, result: Any) -> Any:
+        """Marks the features to prefetch in what `sample_blocks` gave."""
+        from dgl.dataloading import BlockSampler
+
+        marker = BlockSampler(*(getattr(self, name) for name in _PREFETCH))
+        return marker.assign_lazy_features(result)
+
+    def _sampling(self, graph: Any) -> Any:
+        return self._in_dgl(graph, fused=False)  # A fused one would map all nodes at each call.
+
+
 MultiLayerNeighborSampler = NeighborSampler
 
 
@@ -87,7 +132,13 @@ class MultiLayerFullNeighborSampler(NeighborSampler):
 class LaborSampler(NeighborSampler):
     """`dgl.dataloading.LaborSampler`: the nodes of a layer prefer the same neighbours."""
 
+    importance_sampling, layer_dependency, batch_dependency = _LABOR_DEFAULTS.values()
+
+    _PATH = "LaborSampler"
+    _SETTINGS = ("fanouts", "edge_dir", "prob", *_LABOR_DEFAULTS, *_PREFETCH)
     _labor = True
+    #: DGL's sampler, which counts the batches that depend on each other.
+    _kept: Any = None
 
     def __init__(
         self,
@@ -103,39 +154,90 @@ class LaborSampler(NeighborSampler):
         output_device: Any = None,
     ) -> None:
         check_switches(layer_dependency=layer_dependency)
-        for name, value, default in (
-            ("importance_sampling", importance_sampling, 0),
-            ("layer_dependency", layer_dependency, False),
-            ("batch_dependency", batch_dependency, 1),
-        ):
-            if value != default:
-                raise ValueError(f"{name} is {value!r}; only {default} is supported")
         prefetched = prefetch_node_feats, prefetch_labels, prefetch_edge_feats
-        super().__init__(fanouts, edge_dir, prob, None, False, *prefetched)
+        super().__init__(fanouts, edge_dir, prob, None, False, *prefetched, output_device)
+        self.importance_sampling = as_int("importance_sampling", importance_sampling, -1)
+        self.layer_dependency = layer_dependency
+        self.batch_dependency = as_int("batch_dependency", batch_dependency, -1)
+
+    @classmethod
+    def _from_dgl(cls, theirs: Any) -> "LaborSampler":
+        kept = {name: getattr(theirs, name) for name in cls._SETTINGS if name != "batch_dependency"}
+        return cls(**kept, batch_dependency=int(theirs.cnt[1]))
+
+    def _python_setting(self, graph: Any) -> str | None:
+        for name, default in _LABOR_DEFAULTS.items():
+            if (value := getattr(self, name)) != default:
+                return f"{name}={value!r}"
+        if self.prob is None or isinstance(graph, Graph):
+            return None
+        tables = (graph.edges[etype].data.get(self.prob) for etype in graph.canonical_etypes)
+        weighs = any(table is not None and table.dtype != torch.bool for table in tables)
+        return f"prob={self.prob!r}" if weighs else None
+
+    def _sampling(self, graph: Any) -> Any:
+        self._kept = self._kept or self._in_dgl(graph)
+        self._kept.fanouts, self._kept.prob = self.fanouts, self.prob
+        return self._kept
 
 
-def require_ours(argument: str, sampler: Any) -> None:
-    if not isinstance(sampler, NeighborSampler):
-        kind = f"{type(sampler).__module__}.{type(sampler).__name__}"
-        raise TypeError(f"{argument} is a {kind}; give a sampler of graphloader.dgl")
-    for method in ("sample", "sample_blocks"):
-        if hasattr(sampler, method):
-            raise TypeError(f"{argument} defines {method}, which would not be called; remove it")
+class ShaDowKHopSampler(HopSampler):
+    """`dgl.dataloading.ShaDowKHopSampler`: all edges between the nodes that a batch reaches."""
 
-
-class EdgePredictionSampler:
-    """What `as_edge_prediction_sampler` returns."""
+    _PATH = "ShaDowKHopSampler"
+    _SETTINGS = ("fanouts", "replace", "prob", "prefetch_node_feats", "prefetch_edge_feats")
 
     def __init__(
         self,
-        sampler: NeighborSampler,
+        fanouts: Any,
+        replace: bool = False,
+        prob: str | None = None,
+        prefetch_node_feats: Any = None,
+        prefetch_edge_feats: Any = None,
+        output_device: Any = None,
+    ) -> None:
+        check_switches(replace=replace)
+        self.fanouts, self.replace, self.prob = _checked_fanouts(fanouts), replace, prob
+        self.prefetch_node_feats = prefetch_node_feats or []
+        self.prefetch_edge_feats = prefetch_edge_feats or []
+        self.output_device = output_device
+
+    def sample(self, g: Any, seed_nodes: Any, exclude_eids: Any = None) -> Any:
+        """(input_nodes, output_nodes, subgraph) of a `DGLGraph`, sampled by DGL's code."""
+        return self._in_dgl(g).sample(g, seed_nodes, exclude_eids)
+
+
+def require_sampler(argument: str, sampler: Any) -> None:
+    if isinstance(sampler, Sampler):
+        raise TypeError(
+            f"{argument} is a {type(sampler).__name__} for gl.DataLoader; use that loader, or give "
+            "a sampler of graphloader.dgl"
+        )
+    if isinstance(sampler, type) or not callable(getattr(sampler, "sample", None)):
+        raise TypeError(f"{argument} is {sampler!r:.60}; give an object with sample(g, indices)")
+
+
+class EdgePredictionSampler(Mirror):
+    """What `as_edge_prediction_sampler` returns."""
+
+    _PATH = "EdgePredictionSampler"
+    _SETTINGS = (
+        *("sampler", "exclude", "reverse_eids", "reverse_etypes"),
+        *("negative_sampler", "prefetch_labels"),
+    )
+    _METHODS = ("sample", "assign_lazy_features", "_build_neg_graph")
+    _SHOWN = ("sampler", "negative_sampler")
+
+    def __init__(
+        self,
+        sampler: Any,
         exclude: Any,
         reverse_eids: Any,
         reverse_etypes: Any,
         negative_sampler: Any,
         prefetch_labels: Any,
     ) -> None:
-        require_ours("sampler", sampler)
+        require_sampler("sampler", sampler)
         needs = {"self": True, "reverse_id": reverse_eids, "reverse_types": reverse_etypes}
         if isinstance(exclude, str):
             if exclude not in needs:
@@ -147,12 +249,13 @@ class EdgePredictionSampler:
         self.reverse_eids, self.reverse_etypes = reverse_eids, reverse_etypes
         self.prefetch_labels = prefetch_labels or []
 
-    def __repr__(self) -> str:
-        return settings_repr(self, "sampler", "negative_sampler")
+    def sample(self, g: Any, seed_edges: Any) -> Any:
+        """One batch of a `DGLGraph`, put together by DGL's code."""
+        return self._in_dgl(g).sample(g, seed_edges)
 
 
 def as_edge_prediction_sampler(
-    sampler: NeighborSampler,
+    sampler: Any,
     exclude: Any = None,
     reverse_eids: Any = None,
     reverse_etypes: Any = None,

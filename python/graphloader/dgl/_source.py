@@ -74,8 +74,10 @@ class Source:
     #: Whether `block` takes offsets and sources, in place of sources and destinations.
     takes_csc = False
 
-    def __init__(self, graph: Graph, types: Types) -> None:
-        self.graph, self.types, self.take = graph, types, Gatherer()
+    def __init__(self, graph: Graph, types: Types, turned: bool) -> None:
+        """If `turned`, `graph` and the blocks have the user's edges and edge types reversed."""
+        self.graph, self.types, self.turned, self.take = graph, types, turned, Gatherer()
+        self.block_types = types.turned() if turned else types
 
     @property
     def typed(self) -> bool:
@@ -83,15 +85,17 @@ class Source:
 
     def for_graph(self, kinds: Kinds, parts: Mapping[int, Any]) -> Any:
         """Values by type number, as `graph` takes them."""
-        return {kinds.names[n]: part for n, part in parts.items()} if self.typed else parts[0]
+        names = kinds.names if kinds.kind == "node" else self.block_types.edges.names
+        return {names[n]: part for n, part in parts.items()} if self.typed else parts[0]
 
     def counts(self, kinds: Kinds) -> list[int]:
         graph = self.graph
         return listed(graph.num_nodes if kinds.kind == "node" else graph.num_edges, self.typed)
 
     def edges(self, number: int) -> Edges:
-        edges: Edges = self.graph.edges(self.types.edges.names[number] if self.typed else None)
-        return edges
+        """The sources and destinations, as the user has them."""
+        src, dst = self.graph.edges(self.graph._schema.edges.names[number])
+        return (dst, src) if self.turned else (src, dst)
 
     def rows(
         self, ids: torch.Tensor, tables: dict[str, Any], wanted: Any = (), gathered: Any = ()
@@ -118,5 +122,5 @@ class Source:
     ) -> Any:
         raise NotImplementedError
 
-    def pair_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Any:
+    def plain_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Any:
         raise NotImplementedError

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import torch
+
 from .._base.schema import EdgeType
 
 
@@ -53,7 +55,21 @@ class Types:
         #: The number of each edge type's source and destination type.
         self.ends = [(number("etypes", src), number("etypes", dst)) for src, _, dst in etypes]
 
+    def turned(self) -> "Types":
+        return Types(self.nodes.names, [etype[::-1] for etype in self.edges.names])
+
 
 def listed(value: Any, typed: bool) -> list[Any]:
     """A field of a Graph or a Batch, as a list by type."""
     return list(value.values()) if typed else [value]
+
+
+def split_positions(
+    positions: torch.Tensor, parts: Mapping[Any, torch.Tensor]
+) -> dict[Any, torch.Tensor]:
+    """Positions in `parts` laid end to end, as positions in each part."""
+    own, start = {}, 0
+    for key, part in parts.items():
+        own[key] = positions[(positions >= start) & (positions < start + len(part))] - start
+        start += len(part)
+    return own

@@ -1,4 +1,4 @@
-"""Negatives for `as_edge_prediction_sampler`. None of them is an edge of the graph."""
+"""Negatives for `as_edge_prediction_sampler`. They avoid the edges of the graph."""
 
 from ._negatives import GlobalUniform, PerSourceUniform
 

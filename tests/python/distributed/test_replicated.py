@@ -81,6 +81,19 @@ def test_dgl_ranks_share_one_shuffle_that_changes_with_the_epoch(ranks_of, by_ha
     assert second != first == again
 
 
+def saint_steps(mode):
+    torch.manual_seed(dist.get_rank())
+    loader = dgl.DataLoader(small_graph(), range(3), dgl.SAINTSampler(mode, 4), use_ddp=True)
+    return [(part.ndata["_ID"].tolist(), part.is_padding) for part in loader]
+
+
+@pytest.mark.parametrize("mode", ["node", "edge"])
+def test_dgl_ranks_are_dealt_different_subgraphs(ranks_of, mode):
+    nodes, padding = zip(*in_turn(ranks_of(2)(saint_steps, mode)), strict=True)
+    assert padding == (False, False, False, True)
+    assert nodes[3] == nodes[0] != nodes[1]
+
+
 def unseeded():
     torch.manual_seed(dist.get_rank())
     return plain(make_loader(seed=None, distributed=True))
