@@ -5,6 +5,7 @@ from graphloader import pyg as ours
 from peer_graphs import acm, cora, draw, messages, random_edges, random_typed
 from torch_geometric import loader as theirs
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.sampler import BaseSampler, SamplerOutput
 from torch_geometric.sampler import utils as sampler_utils
 from torch_sparse import SparseTensor
 
@@ -54,6 +55,23 @@ def real(name):
         return typed(*acm())
     edge_index, time = messages()
     return Data(edge_index=edge_index, time=time, num_nodes=1900)
+
+
+class Ring(BaseSampler):
+    """Gives each seed an edge from the next node, whether or not `data` has it."""
+
+    def around(self, seeds, metadata):
+        own = torch.arange(len(seeds))
+        nodes = torch.cat([seeds, (seeds + 1) % 60])
+        return SamplerOutput(nodes, own + len(seeds), own, seeds, metadata=metadata)
+
+    def sample_from_nodes(self, index):
+        return self.around(index.node, (index.input_id, index.time))
+
+    def sample_from_edges(self, index, neg_sampling=None):
+        ends = torch.cat([index.row, index.col])
+        pairs = torch.arange(len(ends)).view(2, -1)
+        return self.around(ends, (index.input_id, pairs, index.label, None))
 
 
 def assert_same_value(key, got, want):

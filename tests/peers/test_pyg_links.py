@@ -121,3 +121,24 @@ def test_negatives_are_pygs_without_the_true_edges():
 def test_calling_the_loader_gives_pygs_batch():
     data, links = typed(), {"edge_label_index": (BUYS, PAIRS), "edge_label": draw(3, 23)}
     assert_same(*(m.LinkNeighborLoader(data, [-1], **links)([9, 2]) for m in (ours, theirs)))
+
+
+@pytest.mark.parametrize(
+    "options", [{"shuffle": True, "num_workers": 2}, {"sampler": [3, 1, 0, 2]}]
+)
+def test_a_link_without_a_true_negative_gets_one_of_pygs(options):
+    edges = torch.tensor([[0, 0, 1, 2], [0, 1, 0, 1]])  # Node 0 has an edge to every destination.
+    data = typed({"u": 3, "i": 2}, {BUYS: edges})
+    loader = ours.LinkNeighborLoader(data, [1], BUYS, neg_sampling="triplet", **options)
+    for batches in (list(loader), [loader([at]) for at in range(4)]):
+        assert sorted(int(batch[BUYS].input_id) for batch in batches) == [0, 1, 2, 3]
+        for batch in batches:
+            link, items = int(batch[BUYS].input_id), batch["i"]
+            assert items.n_id[items.dst_pos_index] == edges[1, link]
+            assert link < 2 or items.n_id[items.dst_neg_index] == 1 - edges[1, link]
+
+
+def test_links_before_every_node_have_no_negative():
+    options = TIMED | {"edge_label_time": torch.full([23], -1), "neg_sampling": "binary"}
+    with pytest.raises(ValueError, match=r"^neg_sampling has no node .* early$"):
+        list(ours.LinkNeighborLoader(plain(), [1], PAIRS, **options))

@@ -1,12 +1,13 @@
 """The PyG drop-ins' states, alone and under Lightning."""
 
+import copy
 import json
 import sys
 from pathlib import Path
 
 import pytest
 import torch
-from pyg_data import ours, plain, theirs
+from pyg_data import Ring, ours, plain, theirs
 from torch.utils.data import BatchSampler, DistributedSampler, WeightedRandomSampler
 
 sys.path.append(str(Path(__file__).parents[1] / "python"))
@@ -31,6 +32,9 @@ LOADERS = {
     "rank": lambda: neighbors(batch_size=10, sampler=of_rank(1)),
     "batch sampler": lambda: neighbors(batch_sampler=BatchSampler(of_rank(1), 10, False)),
     "links": lambda: ours.LinkNeighborLoader(DATA, [2], neg_sampling="binary", batch_size=70),
+    "filtered": lambda: neighbors(batch_size=20, shuffle=True, transform_sampler_output=copy.copy),
+    "random parts": lambda: ours.RandomNodeLoader(DATA, 3, shuffle=True),
+    "own sampler": lambda: ours.NodeLoader(DATA, Ring(), batch_size=20, shuffle=True),
     "saint": lambda: ours.GraphSAINTNodeSampler(DATA, 10, num_steps=3),
     "clusters": lambda: ours.ClusterLoader(
         theirs.ClusterData(DATA, 6, log=False), batch_size=2, shuffle=True

@@ -110,15 +110,6 @@ def test_node_types_known_only_from_edges():
     assert (batch["u"].n_id.tolist(), batch[BUYS].e_id.tolist()) == ([1], [2])
 
 
-def test_overrides_that_would_be_skipped_are_refused():
-    class Own(ours.NeighborLoader):
-        def filter_fn(self, out):
-            raise AssertionError
-
-    with pytest.raises(TypeError, match="filter_fn"):
-        Own(plain(), [1])
-
-
 def test_gradients_reach_the_features():
     data = plain()
     data.x = torch.nn.Parameter(data.x)
@@ -281,12 +272,9 @@ def changed(data, **attributes):
         (ValueError, "weight", {"data": changed(plain(), w=-torch.ones(200)), "weight_attr": "w"}),
         (ValueError, "subgraph_type", {"subgraph_type": "all"}),
         (ValueError, "temporal_strategy", {"temporal_strategy": "first"}),
-        (ValueError, "neighbor_sampler", {"neighbor_sampler": object()}),
-        (ValueError, "transform_sampler_output", {"transform_sampler_output": print}),
+        (TypeError, "neighbor_sampler", {"neighbor_sampler": object()}),
+        (TypeError, "transform_sampler_output", {"transform_sampler_output": 1}),
         (TypeError, "data is a tuple", {"data": (None, None)}),
-        (ValueError, "data.y has 59", {"data": changed(plain(), y=draw(2, 59))}),
-        (ValueError, "data.edge_attr has 60", {"data": changed(plain(), edge_attr=draw(2, 60))}),
-        (ValueError, "data.names", {"data": changed(plain(), names=["a"] * 60)}),
         (
             IndexError,
             "edge_index.*5",

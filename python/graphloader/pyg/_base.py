@@ -1,19 +1,22 @@
 """What every PyG loader does: follow `data`, order the epoch, and deliver."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.utils.data import DataLoader as TorchLoader
+from torch.utils.data import get_worker_info
 
 from .._base.inputs import as_int
 from .._base.native import resolve_device
-from .._loader.dropin import DropIn, check_torch_switches
+from .._loader.dropin import Convert, DropIn, check_torch_switches
 from .._loader.loader import DataLoader
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
 from ._edges import device_of
-from ._view import View
+from ._sources import read
+from ._view import Needs, View
 
 
 class Loader(DropIn, TorchLoader[Any]):
@@ -29,35 +32,36 @@ class Loader(DropIn, TorchLoader[Any]):
     _link_type: Any = None
     _time_key: str | None = None
     _weight_key: str | None = None
+    #: Whether a dense matrix of node pairs is sliced by its rows.
+    _slices_pairs = False
+    _order_argument = "sampler"
     _view: View | None = None
     _native: tuple[Any, DataLoader] | None = None
 
-    def _open(self, data: Any, device: Any) -> View:
-        """Reads `data`. A loader calls this first, and `_deal` last."""
+    def _open(self, data: Any, device: Any) -> None:
+        """A loader calls this first, and `_deal` last."""
         from torch_geometric.data import Data, HeteroData
 
         if device is None:
             stores = data.edge_stores if isinstance(data, Data | HeteroData) else []
             device = next((d for d in map(device_of, stores) if d.type == "cuda"), "cpu")
         self.data, self.device = data, resolve_device(device)
-        return self._read(data)
 
-    def _read(self, data: Any) -> View:
-        self._view = View(data, self.device, self._view, self._link_type, self._weight_key)
+    def _read(self) -> View:
+        needs = self.device, self._link_type, self._time_key, self._weight_key, self._slices_pairs
+        self._view = read(self._current_data(), Needs(*needs), self._view)
         return self._view
 
     def _deal(self, count: int, options: dict[str, Any]) -> None:
         if self.transform is not None and not callable(self.transform):
             raise TypeError(f"transform is {self.transform!r}; give a function of a batch")
-        for method in ("collate_fn", "filter_fn", "_sample_nodes"):
-            if hasattr(type(self), method):
-                name = type(self).__name__
-                raise TypeError(f"{name} defines {method}, which is never called; use transform")
         check_torch_switches(options)
         options.pop("dataset", None)
         options.pop("collate_fn", None)
         as_int("num_workers", options.get("num_workers", 0), 0)
         given_order = any(options.get(key) is not None for key in ("sampler", "batch_sampler"))
+        if options.get("batch_sampler") is not None:
+            self._order_argument = "batch_sampler"
         self._shuffle = bool(options.get("shuffle"))
         if not (count or given_order):  # torch refuses to shuffle nothing.
             options["shuffle"] = False
@@ -70,6 +74,10 @@ class Loader(DropIn, TorchLoader[Any]):
             self._order = self.sampler if self.batch_sampler is None else self.batch_sampler
         factor = options.get("prefetch_factor")
         self._prefetch = factor * self.num_workers if factor else None
+        self._ready()
+
+    def _ready(self) -> None:
+        """Has mistakes show now, rather than at the first epoch."""
         self._refresh()
 
     def _seeds(self) -> Any:
@@ -93,9 +101,13 @@ class Loader(DropIn, TorchLoader[Any]):
     def _current_data(self) -> Any:
         return self.data
 
+    def _gathered(self, view: View) -> tuple[Any, Any]:
+        """The names of the node tables and the edge tables for the core to gather."""
+        return view.lend([self._time_key, self._weight_key])
+
     def _refresh(self) -> tuple[View, DataLoader]:
-        view = self._read(self._current_data())
-        node_features, edge_features = view.lend([self._time_key, self._weight_key])
+        view = self._read()
+        node_features, edge_features = self._gathered(view)
         settings = view.graph, node_features, edge_features
         if self._native is None or self._native[0] != settings:
             native = DataLoader(
@@ -119,14 +131,25 @@ class Loader(DropIn, TorchLoader[Any]):
         return (self._native or self._refresh())[1]
 
     def _deliver(self, view: View, batch: Batch) -> Any:
-        out = self._convert(view, batch)
-        if self.pin_memory and self.device.type == "cpu" and torch.cuda.is_available():
+        return self._hand_out(self._convert(view, batch))
+
+    def _hand_out(self, out: Any) -> Any:
+        pins = self.pin_memory and self.device.type == "cpu" and get_worker_info() is None
+        if pins and torch.cuda.is_available():
             out = out.apply(lambda value: value if value.is_cuda else value.pin_memory())
         return out if self.transform is None else self.transform(out)
+
+    def _start(self, native: DataLoader, convert: Convert, epoch: int | None = None) -> Any:
+        try:
+            return super()._start(native, convert, epoch)
+        except IndexError as error:  # The core checks what the user's sampler gave.
+            named = re.sub(r"^positions\[\d+\] is", f"{self._order_argument} holds", str(error))
+            raise IndexError(named) from None
 
     def __iter__(self) -> Any:
         view, native = self._refresh()
         return self._start(native, lambda batch, _: self._deliver(view, batch))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_view", "_native")}
+        rebuilt = ("_view", "_native", "_dealer", "_processes")
+        return {key: value for key, value in vars(self).items() if key not in rebuilt}

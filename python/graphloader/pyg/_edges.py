@@ -4,39 +4,7 @@ from typing import Any
 
 import torch
 
-#: Where a store may keep its edges. The first that it has is sampled.
-EDGE_KEYS = ("adj", "adj_t", "edge_index")
-
-
-def edge_key(store: Any) -> str | None:
-    return next((key for key in EDGE_KEYS if key in store), None)
-
-
-def _entries(key: str, matrix: Any) -> tuple[Any, Any, Any]:
-    if not isinstance(matrix, torch.Tensor) and hasattr(matrix, "coo"):
-        return matrix.coo()  # type: ignore[no-any-return]
-    if not isinstance(matrix, torch.Tensor) or matrix.layout == torch.strided:
-        raise TypeError(f"data.{key} is not sparse; give a sparse tensor, or use edge_index")
-    entries = matrix.to_sparse_coo().coalesce()
-    row, column = entries.indices()
-    return row, column, entries.values()
-
-
-def read_edges(store: Any) -> tuple[Any, Any]:
-    """The sources and the destinations, by edge id."""
-    key = edge_key(store)
-    if key is None:
-        return torch.empty(0, dtype=torch.int64), torch.empty(0, dtype=torch.int64)
-    value = store[key]
-    if key != "edge_index":
-        row, column, _ = _entries(key, value)
-        return (row, column) if key == "adj" else (column, row)
-    if isinstance(value, torch.Tensor) and hasattr(value, "as_tensor"):
-        value = value.as_tensor()
-    if len(getattr(value, "shape", ())) != 2 or len(value) != 2:
-        shape = list(getattr(value, "shape", ()))
-        raise ValueError(f"data.edge_index has shape {shape}; give a tensor of two rows")
-    return value[0], value[1]
+from .._graph.pyg_data import edge_key, entries
 
 
 def device_of(store: Any) -> torch.device:
@@ -50,7 +18,7 @@ class Adjacency:
     def __init__(self, key: str, matrix: Any) -> None:
         self.key, self._matrix = key, matrix
         is_csr = getattr(matrix, "layout", None) == torch.sparse_csr
-        self._values = matrix.values() if is_csr else _entries(key, matrix)[2]
+        self._values = matrix.values() if is_csr else entries(key, matrix)[2]
 
     def of(self, edge_index: torch.Tensor, e_id: torch.Tensor | None, size: tuple[int, int]) -> Any:
         if self.key == "adj_t":
@@ -65,8 +33,8 @@ class Adjacency:
             )
         if values is None:
             values = edge_index.new_ones(edge_index.size(1), dtype=self._matrix.dtype)
-        entries = torch.sparse_coo_tensor(edge_index, values, (*size, *values.shape[1:]))
-        return entries.coalesce().to_sparse(layout=self._matrix.layout)
+        coo = torch.sparse_coo_tensor(edge_index, values, (*size, *values.shape[1:]))
+        return coo.coalesce().to_sparse(layout=self._matrix.layout)
 
 
 def sorted_by(major: torch.Tensor, minor: torch.Tensor) -> torch.Tensor:

@@ -9,11 +9,11 @@ import torch
 from torch.nn import functional
 
 from .._graph.graph import Graph
+from .._graph.pyg_data import read_edges
 from .._graph.tables import Table, borrow, make_table
 from .._loader.dropin import blaming
 from . import _models as models
 from ._attention import source_map, twin_of
-from ._edges import read_edges
 from ._sweep import Run, Sweep
 
 _LINE_BYTES = 64

@@ -6,9 +6,8 @@ import torch
 
 from .._sampling.batch import Batch
 from .._sampling.layers import Block, Hops, check_hops, each
+from .._sampling.to_pyg import INNER_EDGES
 
-#: Where a batch with `aggregate` keeps its edges, so that the plain call of a model fails.
-INNER_EDGES = "inner_edge_index"
 _NO_HOPS = (
     "batch has no counts of nodes and edges for each hop, so it has no layers; take it from a "
     "loader of neighbours, with a directional subgraph"

@@ -1,18 +1,24 @@
 """What the node and the link loader share: PyG's sampler arguments, and its batch attributes."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import torch
+from torch.utils.data import get_worker_info
 
-from .._base.inputs import as_numbers, as_tensor, choose
-from .._loader.dropin import blaming, checked_ids, draw_key
+from .._base.inputs import as_numbers, as_tensor, check_switches, choose
+from .._building.features import copy_aggregate
+from .._graph.pyg_data import EDGE_KEYS
+from .._loader.dropin import blaming, draw_key
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
+from .._sampling.to_pyg import INNER_EDGES
 from ._base import Loader
-from ._edges import with_reverses
 from ._layers import mark_as_sampled
-from ._view import Store, View, of_type
+from ._negatives import sample_leniently
+from ._outputs import add_reverses
+from ._view import Store, View, of_type, version_of
 
 _SUBGRAPHS = {"directional": "directional", "bidirectional": "directional", "induced": "induced"}
 _MOST_RECENT = {"uniform": False, "last": True}
@@ -36,29 +42,45 @@ def rows_at(values: Any, positions: Any) -> Any:
     return values if values is None or positions is None else values[positions]
 
 
+def of_positions(batch: Batch, positions: torch.Tensor) -> Batch:
+    """Has a batch that was sampled alone tell where its seeds are among the loader's."""
+    typed = isinstance(batch.input_id, dict)
+    batch.input_id = dict.fromkeys(batch.input_id, positions) if typed else positions
+    return batch
+
+
 class NeighborhoodLoader(Loader):
-    num_neighbors: Any
-    replace: bool
-    subgraph_type: Any
-    disjoint: bool
-    temporal_strategy: str
-    time_attr: str | None
-    weight_attr: str | None
-    directed: bool
+    num_neighbors: Any = None
+    replace: bool = False
+    subgraph_type: Any = "directional"
+    disjoint: bool = False
+    temporal_strategy: str = "uniform"
+    time_attr: str | None = None
+    weight_attr: str | None = None
+    directed: bool = True
     timeless: Any = ()
     #: What `input_id` reports for each seed, if not its position.
     _input_ids: torch.Tensor | None
-    _shown = ("num_neighbors", "batch_size")
 
-    def _settle(self, neighbor_sampler: Any, transform_sampler_output: Any) -> None:
-        if neighbor_sampler is not None:
-            raise ValueError("neighbor_sampler is given; pass its settings to the loader instead")
-        if transform_sampler_output is not None:
-            raise ValueError("transform_sampler_output is given; change batches with transform")
+    def _settle(self) -> None:
+        """Checks the sampler's options, and has the next batch follow them."""
+        check_switches(
+            replace=self.replace, disjoint=self.disjoint, directed=self.directed, pad=self.pad
+        )
         kind = getattr(self.subgraph_type, "value", self.subgraph_type)
         choose("subgraph_type", kind, _SUBGRAPHS)
         self._kind = kind if self.directed else "induced"
         self._time_key, self._weight_key = self.time_attr, self.weight_attr
+        self.aggregate, self._native = dict(copy_aggregate(self.aggregate)) or None, None
+        if (self.aggregate or self.pad) and self._kind != "directional":
+            raise ValueError(
+                f"subgraph_type is {self._kind!r}; aggregate and pad need 'directional'"
+            )
+
+    def _set_options(self, options: dict[str, Any]) -> None:
+        if any(getattr(self, name) != value for name, value in options.items()):
+            vars(self).update(options, directed=self.directed or "subgraph_type" in options)
+            self._settle()
 
     def _fanouts(self, view: View) -> Any:
         given, default = self.num_neighbors, None
@@ -101,7 +123,11 @@ class NeighborhoodLoader(Loader):
     def _seeds(self, positions: torch.Tensor | None = None) -> Any:
         raise NotImplementedError
 
-    def _describe(self, out: Any, stores: dict[Any, Store], batch: Batch) -> None:
+    def _seed_fields(self, view: View, batch: Batch) -> tuple[Any, ...]:
+        """What tells of the seeds, as in the `metadata` of PyG's sampler output."""
+        raise NotImplementedError
+
+    def _describe(self, out: Any, stores: dict[Any, Store], metadata: tuple[Any, ...]) -> None:
         """Sets the attributes that tell of the seeds."""
         raise NotImplementedError
 
@@ -112,11 +138,9 @@ class NeighborhoodLoader(Loader):
         return self._input_ids[positions]
 
     def _convert(self, view: View, batch: Batch) -> Any:
+        metadata = self._seed_fields(view, batch)
         if self._kind == "bidirectional":
-            if view.typed:
-                _add_typed_reverses(view, batch)
-            else:
-                _add_reverses(batch)
+            add_reverses(view, batch)
         out, stores = view.slice(batch)
         by_hop = self._kind == "directional"
         for name, part in view.nodes.items():
@@ -136,17 +160,52 @@ class NeighborhoodLoader(Loader):
             if by_hop:
                 store["num_sampled_edges"] = of_type(batch.num_sampled_edges, name)
                 mark_as_sampled(of_type(batch.edge_index, name))
-        self._describe(out, stores, batch)
+        self._describe(out, stores, metadata)
+        if self.pad:
+            for name in view.nodes:
+                _add(of_type(out, name), "node_mask", of_type(batch.node_mask, name), "pad")
+            for name in view.edges:
+                _add(of_type(out, name), "edge_mask", of_type(batch.edge_mask, name), "pad")
+        if self.aggregate:
+            _add(out, "aggregate", dict(self.aggregate), "aggregate")
+            for name in view.edges:
+                store = of_type(out, name)
+                for key in EDGE_KEYS:
+                    store.pop(key, None)
+                store[INNER_EDGES] = of_type(batch.edge_index, name)
+                _add(store, "aggregated", of_type(batch.aggregated, name), "aggregate")
         return out
 
-    def __call__(self, index: Any) -> Any:
-        """The batch of the seeds at the positions `index`."""
-        positions = checked_ids("index", index, len(self.dataset))  # type: ignore[arg-type]
+    def _deliver(self, view: View, batch: Batch) -> Any:
+        if not (self.aggregate and self.transform):
+            return super()._deliver(view, batch)
+        before = [
+            (name, key, rows, version_of(rows))
+            for name in view.nodes
+            for key, rows in of_type(batch.ndata, name).items()
+            if key in self.aggregate
+        ]
+        out = super()._deliver(view, batch)
+        for name, key, rows, version in before if isinstance(out, type(view.data)) else ():
+            after = getattr(of_type(out, name), key, rows)
+            replaced = after is not rows and getattr(after, "device", None) == rows.device
+            if version_of(rows) != version or (replaced and not torch.equal(after, rows)):
+                warnings.warn(
+                    f"transform changes {key!r}, but aggregated[{key!r}] is made of the rows of "
+                    "data; apply it to data instead",
+                    stacklevel=2,
+                )
+        return out
+
+    def _sample_natively(self, seeds: Any) -> tuple[View, Batch]:
         view, native = self._refresh()
-        batch = native.sample(self._seeds(positions), index=draw_key(self.generator))
-        positions = positions.to(self.device)
-        batch.input_id = dict.fromkeys(batch.input_id, positions) if view.typed else positions
-        return self._deliver(view, batch)
+        # Each worker process has the same copy of `generator`, but a default one of its own.
+        key = draw_key(None if get_worker_info() else self.generator)
+        return view, sample_leniently(native, seeds, key)
+
+    def _batch_at(self, positions: torch.Tensor) -> Any:
+        view, batch = self._sample_natively(self._seeds(positions))
+        return self._deliver(view, of_positions(batch, positions.to(self.device)))
 
 
 def _edge_type(key: Any) -> Any:
@@ -154,23 +213,7 @@ def _edge_type(key: Any) -> Any:
     return (parts[0], "to", parts[1]) if len(parts) == 2 else parts
 
 
-def _add_reverses(batch: Batch) -> None:
-    count = max(len(batch.e_id), 1)
-    batch.edge_index, origin = with_reverses(batch.edge_index, batch.edge_index)
-    batch.e_id = batch.e_id[origin % count]
-    batch.edata = {key: rows[origin % count] for key, rows in batch.edata.items()}
-
-
-def _add_typed_reverses(view: View, batch: Batch) -> None:
-    """An edge may come from either of two types, so, as in PyG, ids and attributes are dropped."""
-    names, picked = view.graph.edge_types, dict(batch.edge_index)
-    for number, name in enumerate(names):
-        other = view.graph._schema.reverse_of(number)
-        if other is None:
-            continue
-        own, opposite = picked[name], picked[names[other]]
-        if name[1] == f"rev_{names[other][1]}":
-            batch.edge_index[name] = with_reverses(opposite, own)[0].flip(0)
-        else:
-            batch.edge_index[name] = with_reverses(own, opposite)[0]
-        batch.e_id[name] = None
+def _add(store: Any, key: str, value: Any, argument: str) -> None:
+    if key in store:
+        raise ValueError(f"data has {key!r}, which {argument} would replace in a batch; rename it")
+    setattr(store, key, value)

@@ -1,23 +1,101 @@
-"""PyG's NeighborLoader."""
+"""PyG's NodeLoader, NeighborLoader and HGTLoader."""
 
-import warnings
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import torch
 
 from .._base.inputs import as_numbers, check_switches
-from .._building.features import copy_aggregate
 from .._loader.dropin import selected_ids
 from .._sampling.batch import Batch
 from .._sampling.seeds import Nodes
-from ._edges import EDGE_KEYS
-from ._layers import INNER_EDGES
-from ._neighbors import NeighborhoodLoader, one_each, rows_at, seed_times
-from ._view import Store, View, by_type, of_type, put, version_of
+from ._hooks import HookedLoader, require_sampler
+from ._neighbors import one_each, rows_at, seed_times
+from ._samplers import OnDemand
+from ._view import Store, View, by_type, of_type, put
 
 
-class NeighborLoader(NeighborhoodLoader):
+class NodeLoader(HookedLoader):
+    """`torch_geometric.loader.NodeLoader`: batches around nodes, from any `BaseSampler`.
+
+    PyG's `NeighborSampler` of the same `data` is replaced by the native one. Others run in Python.
+    """
+
+    _PEER_MODULE, _SAMPLER = "node_loader", "node_sampler"
+    node_sampler = OnDemand()
+
+    def __init__(
+        self,
+        data: Any,
+        node_sampler: Any,
+        input_nodes: Any = None,
+        input_time: Any = None,
+        transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        filter_per_worker: bool | None = None,
+        custom_cls: Any = None,
+        input_id: Any = None,
+        *,
+        device: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if node_sampler is not None or self.num_neighbors is None:
+            require_sampler("node_sampler", node_sampler, "sample_from_nodes")
+        self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
+        self.transform, self.transform_sampler_output = transform, transform_sampler_output
+        self.custom_cls = custom_cls
+        timed = None if input_time is None else True
+        if view := self._take_sampler(data, device, node_sampler, filter_per_worker, timed):
+            self._take_seeds(view)
+        else:
+            from torch_geometric.loader.utils import get_input_nodes
+
+            self._type, self._ids, self._input_ids = get_input_nodes(data, input_nodes, input_id)
+            self._times = one_each("input_time", input_time, len(self._ids))
+        self._deal(len(self._ids), kwargs)
+
+    def _take_seeds(self, view: View) -> None:
+        self._type, given = _split(view, self.input_nodes)
+        nodes, times, key = view.nodes[self._type], self.input_time, self._time_key
+        self._ids, masked = selected_ids(
+            "input_nodes", range(nodes.count) if given is None else given, nodes.count
+        )
+        if times is not None:
+            times = as_numbers("input_time", times)
+            if masked and len(times) == nodes.count:
+                times = times[self._ids]
+        elif key is not None and key not in nodes.tables:
+            view.find("time_attr", key, view.nodes, view.edges)
+            raise ValueError(f"input_time is None, and the seeds have no {key!r}; give it")
+        self._times = seed_times("input_time", times, len(self._ids))
+        self._input_ids = one_each("input_id", self.input_id, len(self._ids))
+        if masked and self.input_id is None:
+            self._input_ids = self._ids
+
+    @cached_property
+    def input_data(self) -> Any:
+        """The seeds, as PyG's `NodeSamplerInput`."""
+        from torch_geometric.sampler import NodeSamplerInput
+
+        return NodeSamplerInput(self._input_ids, self._ids, self._times, self._type)
+
+    def _seeds(self, positions: torch.Tensor | None = None) -> Nodes:
+        ids, times = (by_type(self._type, rows_at(v, positions)) for v in (self._ids, self._times))
+        return Nodes(ids, time=times)
+
+    def _seed_fields(self, view: View, batch: Batch) -> tuple[Any, ...]:
+        name = self._type
+        return self._input_id(of_type(batch.input_id, name)), of_type(batch.seed_time, name)
+
+    def _describe(self, out: Any, stores: dict[Any, Store], metadata: tuple[Any, ...]) -> None:
+        store, (input_id, times) = stores[self._type], metadata
+        store["input_id"] = input_id
+        put(store, seed_time=times)
+        store["batch_size"] = input_id.shape[0]
+
+
+class NeighborLoader(NodeLoader):
     """`torch_geometric.loader.NeighborLoader`.
 
     `device` is where batches are sampled and delivered; by default, where the edges of `data` are.
@@ -26,6 +104,9 @@ class NeighborLoader(NeighborhoodLoader):
     no `edge_index`: it is for `forward_seeds` and `layers`. `pad` makes shapes repeat.
     The manual's "Coming from PyG" lists the differences.
     """
+
+    _PEER_MODULE = "neighbor_loader"
+    _shown = ("num_neighbors", "batch_size")
 
     def __init__(
         self,
@@ -40,12 +121,13 @@ class NeighborLoader(NeighborhoodLoader):
         time_attr: str | None = None,
         weight_attr: str | None = None,
         transform: Callable[[Any], Any] | None = None,
-        transform_sampler_output: None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
-        neighbor_sampler: None = None,
+        neighbor_sampler: Any = None,
         directed: bool = True,
         *,
+        custom_cls: Any = None,
         input_id: Any = None,
         device: Any = None,
         timeless: Any = (),
@@ -53,94 +135,65 @@ class NeighborLoader(NeighborhoodLoader):
         pad: bool = False,
         **kwargs: Any,
     ) -> None:
-        check_switches(
-            replace=replace,
-            disjoint=disjoint,
-            is_sorted=is_sorted,
-            filter_per_worker=filter_per_worker,
-            directed=directed,
-            pad=pad,
-        )
-        self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
-        self.subgraph_type, self.directed, self.transform = subgraph_type, directed, transform
-        self.temporal_strategy, self.time_attr = temporal_strategy, time_attr
-        self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
-        self.weight_attr, self.timeless = weight_attr, timeless
-        self._settle(neighbor_sampler, transform_sampler_output)
-        self.aggregate, self.pad = dict(copy_aggregate(aggregate)) or None, pad
-        if (aggregate or pad) and self._kind != "directional":
-            raise ValueError(
-                f"subgraph_type is {self._kind!r}; aggregate and pad need 'directional'"
-            )
-        if input_time is not None and time_attr is None:
+        check_switches(is_sorted=is_sorted)
+        if neighbor_sampler is not None:
+            require_sampler("neighbor_sampler", neighbor_sampler, "sample_from_nodes")
+        elif num_neighbors is None:
+            raise TypeError("num_neighbors is None; give one for each hop, such as [15, 10]")
+        elif input_time is not None and time_attr is None:
             raise ValueError("input_time is given without time_attr; name the times of data")
-        view = self._open(data, device)
-
-        self._type, given = _split(view, input_nodes)
-        nodes = view.nodes[self._type]
-        self._ids, masked = selected_ids(
-            "input_nodes", range(nodes.count) if given is None else given, nodes.count
+        self.num_neighbors, self.replace, self.disjoint = num_neighbors, replace, disjoint
+        self.subgraph_type, self.directed = subgraph_type, directed
+        self.temporal_strategy, self.time_attr = temporal_strategy, time_attr
+        self.weight_attr, self.timeless = weight_attr, timeless
+        self.neighbor_sampler, self.aggregate, self.pad = neighbor_sampler, aggregate, pad
+        super().__init__(
+            data,
+            neighbor_sampler,
+            input_nodes,
+            input_time,
+            transform,
+            transform_sampler_output,
+            filter_per_worker,
+            custom_cls,
+            input_id,
+            device=device,
+            **kwargs,
         )
-        if input_time is not None:
-            input_time = as_numbers("input_time", input_time)
-            if masked and len(input_time) == nodes.count:
-                input_time = input_time[self._ids]
-        elif time_attr is not None and time_attr not in nodes.tables:
-            view.find("time_attr", time_attr, view.nodes, view.edges)
-            raise ValueError(f"input_time is None, and the seeds have no {time_attr!r}; give it")
-        self._times = seed_times("input_time", input_time, len(self._ids))
-        self._input_ids = one_each("input_id", input_id, len(self._ids))
-        if masked and input_id is None:
-            self._input_ids = self._ids
-        self._deal(len(self._ids), kwargs)
 
-    def _seeds(self, positions: torch.Tensor | None = None) -> Nodes:
-        ids, times = (by_type(self._type, rows_at(v, positions)) for v in (self._ids, self._times))
-        return Nodes(ids, time=times)
 
-    def _convert(self, view: View, batch: Batch) -> Any:
-        out = super()._convert(view, batch)
-        if self.pad:
-            for name in view.nodes:
-                _add(of_type(out, name), "node_mask", of_type(batch.node_mask, name), "pad")
-            for name in view.edges:
-                _add(of_type(out, name), "edge_mask", of_type(batch.edge_mask, name), "pad")
-        if self.aggregate:
-            _add(out, "aggregate", dict(self.aggregate), "aggregate")
-            for name in view.edges:
-                store = of_type(out, name)
-                for key in EDGE_KEYS:
-                    store.pop(key, None)
-                store[INNER_EDGES] = of_type(batch.edge_index, name)
-                _add(store, "aggregated", of_type(batch.aggregated, name), "aggregate")
-        return out
+class HGTLoader(NodeLoader):
+    """`torch_geometric.loader.HGTLoader`. Its sampler is PyG's, and needs torch-sparse."""
 
-    def _deliver(self, view: View, batch: Batch) -> Any:
-        if not (self.aggregate and self.transform):
-            return super()._deliver(view, batch)
-        before = [
-            (name, key, rows, version_of(rows))
-            for name in view.nodes
-            for key, rows in of_type(batch.ndata, name).items()
-            if key in self.aggregate
-        ]
-        out = super()._deliver(view, batch)
-        for name, key, rows, version in before if isinstance(out, type(view.data)) else ():
-            after = getattr(of_type(out, name), key, rows)
-            replaced = after is not rows and getattr(after, "device", None) == rows.device
-            if version_of(rows) != version or (replaced and not torch.equal(after, rows)):
-                warnings.warn(
-                    f"transform changes {key!r}, but aggregated[{key!r}] is made of the rows of "
-                    "data; apply it to data instead",
-                    stacklevel=2,
-                )
-        return out
+    _PEER_MODULE = "hgt_loader"
+    _shown = ("num_samples", "batch_size")
 
-    def _describe(self, out: Any, stores: dict[Any, Store], batch: Batch) -> None:
-        name, store = self._type, stores[self._type]
-        store["input_id"] = self._input_id(of_type(batch.input_id, name))
-        put(store, seed_time=of_type(batch.seed_time, name))
-        store["batch_size"] = of_type(batch.batch_size, name)
+    def __init__(
+        self,
+        data: Any,
+        num_samples: Any,
+        input_nodes: Any,
+        is_sorted: bool = False,
+        transform: Callable[[Any], Any] | None = None,
+        transform_sampler_output: Callable[[Any], Any] | None = None,
+        filter_per_worker: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        from torch_geometric.data import HeteroData
+        from torch_geometric.sampler import HGTSampler
+
+        if not isinstance(data, HeteroData):
+            raise TypeError(f"data is a {type(data).__name__}; HGTLoader takes a HeteroData")
+        self.num_samples, self.is_sorted = num_samples, is_sorted
+        super().__init__(
+            data,
+            HGTSampler(data, num_samples, is_sorted),
+            input_nodes,
+            transform=transform,
+            transform_sampler_output=transform_sampler_output,
+            filter_per_worker=filter_per_worker,
+            **kwargs,
+        )
 
 
 def _split(view: View, given: Any) -> tuple[str | None, Any]:
@@ -159,9 +212,3 @@ def _split(view: View, given: Any) -> tuple[str | None, Any]:
     if given[0] not in view.nodes:
         raise ValueError(f"input_nodes names the type {given[0]!r}; use one of {list(view.nodes)}")
     return given[0], given[1]
-
-
-def _add(store: Any, key: str, value: Any, argument: str) -> None:
-    if key in store:
-        raise ValueError(f"data has {key!r}, which {argument} would replace in a batch; rename it")
-    setattr(store, key, value)

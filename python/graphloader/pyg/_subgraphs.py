@@ -1,19 +1,32 @@
-"""PyG's loaders of induced subgraphs: ShaDow, GraphSAINT and Cluster-GCN."""
+"""PyG's loaders of induced subgraphs: ShaDow, GraphSAINT, Cluster-GCN and random parts."""
 
 import copy
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
 
 from .._base.inputs import as_int, check_switches
+from .._base.notices import say_runs_in_python
 from .._loader.dropin import checked_ids, selected_ids
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
 from .._sampling.subgraphs import Clusters, Saint
 from ._base import Loader
 from ._edges import sorted_by
-from ._view import View, is_typed
+from ._sources import is_pair, types_of
+from ._view import View
+
+#: The methods through which PyG's classes make a batch. Ours have none of them.
+_HOOKS = ("_sample_nodes", "_compute_norm", "__getitem__", "_collate", "__collate__", "collate_fn")
+
+
+def _rows_at(tables: dict[str, Any], order: torch.Tensor) -> dict[str, Any]:
+    return {
+        key: rows.index_select(0, order) if isinstance(rows, torch.Tensor) else rows[order]
+        for key, rows in tables.items()
+    }
 
 
 def _order_nodes(batch: Batch, order: torch.Tensor) -> torch.Tensor:
@@ -22,20 +35,47 @@ def _order_nodes(batch: Batch, order: torch.Tensor) -> torch.Tensor:
     moved_to[order] = unmoved
     if not torch.equal(order, unmoved):
         batch.n_id, batch.edge_index = batch.n_id[order], moved_to[batch.edge_index]
-        batch.ndata = {key: rows.index_select(0, order) for key, rows in batch.ndata.items()}
+        batch.ndata = _rows_at(batch.ndata, order)
     return moved_to
 
 
 def _order_edges(batch: Batch, order: torch.Tensor) -> None:
     batch.edge_index, batch.e_id = batch.edge_index[:, order], batch.e_id[order]
-    batch.edata = {key: rows.index_select(0, order) for key, rows in batch.edata.items()}
+    batch.edata = _rows_at(batch.edata, order)
+
+
+class _Layout:
+    """Python lets bases change only if the first keeps its layout, which for ours is this."""
 
 
 class _SubgraphLoader(Loader):
-    def _open(self, data: Any, device: Any) -> View:
-        if is_typed(data):
-            raise TypeError(f"data is a HeteroData; {type(self).__name__} takes a Data")
-        return super()._open(data, device)
+    _takes_types = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A subclass that overrides a step of PyG's class needs the others, so it gets that class
+        for its base.
+        """
+        super().__init_subclass__(**kwargs)
+        if not (hook := next((name for name in _HOOKS if hasattr(cls, name)), None)):
+            return
+        import torch_geometric.loader as peers
+
+        ours = [base for base in cls.__bases__ if issubclass(base, _SubgraphLoader)]
+        if ours[0].__module__ != __name__:
+            raise TypeError(
+                f"{cls.__name__} defines {hook}, which {ours[0].__name__} never calls; "
+                "derive both from PyG's own class"
+            )
+        peer = getattr(peers, ours[0].__name__)
+        bases, at = cls.__bases__, cls.__bases__.index(ours[0])
+        cls.__bases__ = (*bases[:at], _Layout, peer, *bases[at + 1 :])
+        say_runs_in_python(f"{cls.__name__}, which defines {hook},")
+
+    def _open(self, data: Any, device: Any) -> None:
+        if is_pair(data) or (types_of(data) and not self._takes_types):
+            what = "a pair of stores" if is_pair(data) else f"a {type(data).__name__} with types"
+            raise TypeError(f"data is {what}; {type(self).__name__} takes a Data or a gl.Graph")
+        super()._open(data, device)
 
     def _sampler(self, view: View) -> NeighborSampler:
         return NeighborSampler([], subgraph="induced")
@@ -45,6 +85,7 @@ class ShaDowKHopSampler(_SubgraphLoader):
     """`torch_geometric.loader.ShaDowKHopSampler`: an induced subgraph around each seed."""
 
     _shown = ("depth", "num_neighbors", "batch_size")
+    _slices_pairs = True
 
     def __init__(
         self,
@@ -60,7 +101,8 @@ class ShaDowKHopSampler(_SubgraphLoader):
         check_switches(replace=replace)
         self.depth, self.replace = as_int("depth", depth, 0, 2**16), replace
         self.num_neighbors = as_int("num_neighbors", num_neighbors, -1)
-        count = self._open(data, device).graph.num_nodes
+        self._open(data, device)
+        count = self._read().graph.num_nodes
         given = range(count) if node_idx is None else node_idx
         self.node_idx = selected_ids("node_idx", given, count)[0]
         self._deal(len(self.node_idx), kwargs)
@@ -92,6 +134,7 @@ class ShaDowKHopSampler(_SubgraphLoader):
 class _SaintSampler(_SubgraphLoader):
     _mode: str
     _shown: tuple[str, ...] = ("num_steps", "sample_coverage")
+    _slices_pairs = True
 
     def __init__(
         self,
@@ -110,8 +153,11 @@ class _SaintSampler(_SubgraphLoader):
         self.num_steps = as_int("num_steps", num_steps, 0)
         self.sample_coverage = as_int("sample_coverage", sample_coverage, 0)
         self._open(data, device)
+        view = self._read()
         for key in ("node_norm", "edge_norm"):
-            if sample_coverage and key in data:
+            if sample_coverage and (
+                key in view.data or key in view.graph.ndata or key in view.graph.edata
+            ):
                 raise ValueError(f"data has {key}, which sample_coverage would replace; rename it")
         self._deal(self.num_steps, kwargs)
 
@@ -171,12 +217,11 @@ class GraphSAINTRandomWalkSampler(_SaintSampler):
 class _Occupied:
     """Batches of clusters without the empty ones at the end, which `Clusters` cannot know of."""
 
-    def __init__(self, batches: Iterable[Any], count: int, occupied: int) -> None:
-        self._batches, self._count, self._occupied = batches, count, occupied
+    def __init__(self, batches: Iterable[Any], checked: Any, occupied: int) -> None:
+        self._batches, self._checked, self._occupied = batches, checked, occupied
 
     def __iter__(self) -> Iterator[torch.Tensor]:
-        for batch in self._batches:
-            clusters = checked_ids("sampler", batch, self._count)
+        for clusters in map(self._checked, self._batches):
             yield clusters[clusters < self._occupied]
 
 
@@ -205,8 +250,39 @@ class ClusterLoader(_SubgraphLoader):
     def _batching(self) -> dict[str, Any]:
         batches = self.sampler if self.batch_sampler is None else self.batch_sampler
         occupied = int(self._clusters[-1]) + 1 if len(self._clusters) else 0
-        return {"batch_sampler": _Occupied(batches, len(self.cluster_data), occupied)}
+        checked = partial(checked_ids, self._order_argument, count=len(self.cluster_data))
+        return {"batch_sampler": _Occupied(batches, checked, occupied)}
 
     def _convert(self, view: View, batch: Batch) -> Any:
         _order_edges(batch, sorted_by(batch.edge_index[self._major], batch.e_id))
+        return view.slice(batch)[0]
+
+
+class RandomNodeLoader(_SubgraphLoader):
+    """`torch_geometric.loader.RandomNodeLoader`: the subgraphs of `num_parts` sets of nodes."""
+
+    _shown = ("num_parts",)
+    _takes_types = True
+
+    def __init__(self, data: Any, num_parts: int, *, device: Any = None, **kwargs: Any) -> None:
+        self.num_parts = as_int("num_parts", num_parts, 1)
+        self._open(data, device)
+        self._counts = {name: part.count for name, part in self._read().nodes.items()}
+        self.num_nodes = sum(self._counts.values())
+        if kwargs.get("batch_sampler") is None:
+            kwargs["batch_size"] = max(-(-self.num_nodes // self.num_parts), 1)
+        self._deal(self.num_nodes, kwargs)
+
+    def _seeds(self) -> Any:
+        ids = {name: torch.arange(count, device="cpu") for name, count in self._counts.items()}
+        return ids.get(None, ids)
+
+    def _convert(self, view: View, batch: Batch) -> Any:
+        if not view.typed:
+            _order_edges(batch, batch.e_id.argsort())
+            return view.slice(batch)[0]
+        for name in view.edges:
+            batch.e_id[name], order = batch.e_id[name].sort()
+            batch.edge_index[name] = batch.edge_index[name][:, order]
+            batch.edata[name] = _rows_at(batch.edata[name], order)
         return view.slice(batch)[0]
