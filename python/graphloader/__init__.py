@@ -6,6 +6,7 @@ from . import pyg as pyg
 from ._base.info import info
 from ._base.ragged import Ragged
 from ._building.placement import Placement
+from ._building.steps import pick, relabel
 from ._distributed.partition import partition
 from ._distributed.shard import Shard
 from ._graph.graph import Graph
@@ -17,6 +18,7 @@ from ._io.relational.reading import read_tables
 from ._io.relational.table import Table
 from ._loader.loader import DataLoader
 from ._sampling.batch import Batch
+from ._sampling.custom import PythonSampler
 from ._sampling.layers import Block
 from ._sampling.links import Links
 from ._sampling.samplers import NeighborSampler, WalkSampler
@@ -37,6 +39,7 @@ __all__ = [
     "NeighborSampler",
     "Nodes",
     "Placement",
+    "PythonSampler",
     "Ragged",
     "Saint",
     "Shard",
@@ -48,8 +51,10 @@ __all__ = [
     "join_nodes",
     "open",
     "partition",
+    "pick",
     "read_edges",
     "read_ogb",
     "read_tables",
+    "relabel",
     "scatter_rows",
 ]

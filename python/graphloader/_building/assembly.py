@@ -67,7 +67,7 @@ def to_batch(
     node_counts = [some.per_hop for some in nodes]
     edge_counts = [some.per_hop for some in edges]
 
-    batch = Batch()
+    batch = Batch.__new__(Batch)
     object.__setattr__(batch, "_derived", derived)
     fields = vars(batch)  # Small batches would feel each call of Batch.__setattr__.
     fields["n_id"] = by_node([to_tensor(some.ids) for some in nodes])

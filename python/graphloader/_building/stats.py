@@ -16,6 +16,9 @@ SHARD_MENDS = {
     "gather": "add ranks, or gather fewer or narrower tables",
     "transfer": "raise remote_cache_bytes, or gather fewer or narrower tables",
 }
+PYTHON_MENDS = _MENDS | {
+    "sample": "add workers, and leave more of the sampler's work to pick, relabel and torch"
+}
 # Below this share of the time spent waiting, a faster loader would gain little.
 _NEGLIGIBLE = 0.1
 

@@ -13,8 +13,9 @@ import torch
 from .._base.inputs import INT32_MAX, INT64_MAX, as_int, check_switches, require
 from .._base.native import resolve_device
 from .._base.shutdown import exits_cleanly
-from .._building.builder import LocalBuilder, ProcessLock
+from .._building.builder import ProcessLock
 from .._building.config import LoaderConfig
+from .._building.custom import WholeBuilder, whole_builder
 from .._building.features import copy_aggregate, copy_names, encodings, select
 from .._building.placement import Placement
 from .._building.schedule import Order, Schedule, count_steps
@@ -47,7 +48,7 @@ class DataLoader:
         graph: The graph, or this rank's `Shard` of it. Its tables are read anew at each epoch.
         seeds: Node ids or a bool mask, a dict of them by node type, or `Nodes`, `Links`,
             `Clusters` or `Saint`.
-        sampler: A `NeighborSampler` or a `WalkSampler`.
+        sampler: A `NeighborSampler`, a `WalkSampler`, or your own `PythonSampler`.
         batch_size, shuffle, drop_last: As in torch's DataLoader.
         device: Where batches are delivered, and if the graph fits or can be pinned, sampled.
         num_workers: Native threads that build batches ahead; 0 works on the caller's thread.
@@ -162,9 +163,9 @@ class DataLoader:
         """Makes what a pickle leaves out. Every rank hears of any rank's bad argument."""
         self._lock, self._consumer = ProcessLock(), Stopwatch()
         self._channel: Channel | None = None
-        self._builder: LocalBuilder | ShardBuilder
+        self._builder: WholeBuilder | ShardBuilder
         if self._timeout is None:
-            self._builder = LocalBuilder(make_config())
+            self._builder = whole_builder(make_config())
             return
         channel = self._channel = Channel("distributed is True", self._timeout)
         with channel.together():
@@ -179,7 +180,7 @@ class DataLoader:
             self._builder = ShardBuilder(config, channel)
             return
         with channel.together():
-            self._builder = LocalBuilder(config)
+            self._builder = whole_builder(config)
 
     def __getstate__(self) -> tuple[dict[str, Any], LoaderConfig]:
         rebuilt = ("_lock", "_consumer", "_channel", "_builder", "_latest", "batch_sampler")
@@ -190,7 +191,7 @@ class DataLoader:
         vars(self).update(state[0])
         self._connect(lambda: replace(state[1], device=resolve_device(state[1].device)))
 
-    def _whole_builder(self, call: str) -> LocalBuilder:
+    def _whole_builder(self, call: str) -> WholeBuilder:
         if isinstance(self._builder, ShardBuilder):
             raise TypeError(f"{call} needs the whole graph, and this is a Shard; iterate instead")
         return self._builder
@@ -241,7 +242,7 @@ class DataLoader:
         with self._lock():
             self._progress = self._progress.at_epoch(as_int("epoch", epoch, 0, LAST_EPOCH))
             self._was_placed = True
-            if isinstance(self._builder, LocalBuilder):
+            if not isinstance(self._builder, ShardBuilder):
                 self._builder.epoch_was_set = True
 
     @exits_cleanly

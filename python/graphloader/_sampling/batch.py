@@ -20,6 +20,9 @@ def turned(value: Any) -> Any:
 class Batch(Tensors):
     """A sampled subgraph with its features. Fields that do not apply are None.
 
+    A `PythonSampler` makes its own, from `n_id` and either `edge_index` or `blocks`. Any other
+    keyword becomes an attribute.
+
     Attributes:
         n_id: Global node ids: the seeds, then new nodes in order of first appearance.
         batch_size: The number of seeds, links or clusters.
@@ -51,7 +54,7 @@ class Batch(Tensors):
     e_id: TensorByType
     ndata: TablesByType
     edata: TablesByType
-    num_sampled_nodes: CountsByType
+    num_sampled_nodes: CountsByType = None
     num_sampled_edges: CountsByType = None
     input_id: TensorByType = None
     blocks: list[Block] | Any = None
@@ -78,6 +81,21 @@ class Batch(Tensors):
     _csc: list[Any] | None = None
     #: The loader's `aggregate`, as pairs.
     _reductions: tuple[tuple[str, str], ...] = ()
+
+    def __init__(
+        self,
+        *,
+        n_id: Any = None,
+        edge_index: Any = None,
+        e_id: Any = None,
+        blocks: list[Block] | None = None,
+        ndata: Any = None,
+        edata: Any = None,
+        **others: Any,
+    ) -> None:
+        self.n_id, self.blocks, self.edge_index, self.e_id = n_id, blocks, edge_index, e_id
+        self.ndata, self.edata = ({} if tables is None else tables for tables in (ndata, edata))
+        vars(self).update(others)
 
     @cached_property
     def edge_index(self) -> TensorByType:

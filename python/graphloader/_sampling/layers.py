@@ -74,7 +74,7 @@ def _matrix(indptr: torch.Tensor, indices: torch.Tensor, ones: torch.Tensor, col
 class Block(Tensors):
     """What one layer of a model reads and writes. Its destinations are the first `num_dst` of its
     sources, and those the first `num_src` of the batch's `n_id`. For a typed graph, each field is
-    a dict by type.
+    a dict by type. A `PythonSampler` makes its own, with the edges sorted by destination.
 
     Attributes:
         num_src, num_dst: The numbers of rows that the layer takes and gives.
@@ -89,6 +89,18 @@ class Block(Tensors):
     edge_mask: TensorByType = None
     #: Whether the user has assigned `edge_index`.
     _rewired = False
+
+    def __init__(
+        self,
+        *,
+        edge_index: Any = None,
+        num_src: Any = None,
+        num_dst: Any = None,
+        e_id: Any = None,
+        edata: Any = None,
+    ) -> None:
+        self.edge_index, self.num_src, self.num_dst = edge_index, num_src, num_dst
+        self.e_id, self.edata = e_id, {} if edata is None else edata
 
     @cached_property
     def edge_index(self) -> TensorByType:
@@ -187,7 +199,7 @@ class Hops(NamedTuple):
 
     def _layer(self, hop: int, reached: Any, starts: Any) -> tuple[Block, Any]:
         spans = each(lambda start: slice(start[hop] if self.blocks else 0, start[hop + 1]), starts)
-        layer = Block()
+        layer = Block.__new__(Block)
         layer._derived, fields = self.derived, vars(layer)
         fields["num_src"] = each(lambda counts: counts[hop + 1], reached)
         fields["num_dst"] = each(lambda counts: counts[hop], reached)

@@ -26,6 +26,8 @@ class Sampler:
     _EDGE_TABLES: ClassVar[tuple[str, ...]] = ()
     #: Those of them whose tables hold times.
     _TIMES: ClassVar[tuple[str, ...]] = ()
+    #: Whether the loader calls its `sample`, in place of `_build`.
+    _IN_PYTHON: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         """A subclass checks its other options after this."""
@@ -104,6 +106,11 @@ class Sampler:
 
 def require_sampler(sampler: Any) -> None:
     require("sampler", sampler, *Sampler.__subclasses__())
+    if hasattr(sampler, "sample") and not sampler._IN_PYTHON:
+        raise TypeError(
+            f"sampler is a {type(sampler).__name__}, which samples natively, so its sample() "
+            "would never be called; derive it from gl.PythonSampler, or rename that method"
+        )
 
 
 def column_of(argument: str, name: str | None, tables: list[Tables]) -> Column:
