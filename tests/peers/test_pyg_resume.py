@@ -9,6 +9,7 @@ import pytest
 import torch
 from pyg_data import Ring, ours, plain, theirs
 from torch.utils.data import BatchSampler, DistributedSampler, WeightedRandomSampler
+from torch_geometric.data import Data
 
 sys.path.append(str(Path(__file__).parents[1] / "python"))
 
@@ -16,6 +17,7 @@ from trainers import assert_resumes
 
 DATA = plain()
 DATA.n_id = torch.arange(60)
+SMALL = [Data(n_id=torch.tensor([i])) for i in range(12)]
 
 
 def neighbors(**options):
@@ -36,6 +38,8 @@ LOADERS = {
     "random parts": lambda: ours.RandomNodeLoader(DATA, 3, shuffle=True),
     "own sampler": lambda: ours.NodeLoader(DATA, Ring(), batch_size=20, shuffle=True),
     "saint": lambda: ours.GraphSAINTNodeSampler(DATA, 10, num_steps=3),
+    "small graphs": lambda: ours.DataLoader(SMALL, 4, shuffle=True),
+    "small graphs in Python": lambda: ours.DataLoader(dict(enumerate(SMALL)), 4, shuffle=True),
     "clusters": lambda: ours.ClusterLoader(
         theirs.ClusterData(DATA, 6, log=False), batch_size=2, shuffle=True
     ),
@@ -81,7 +85,9 @@ def test_one_ranks_state_serves_another():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("every", [None, 2])
-@pytest.mark.parametrize("name", ["shuffled", "random sampler", "rank", "batch sampler"])
+@pytest.mark.parametrize(
+    "name", ["shuffled", "random sampler", "rank", "batch sampler", "small graphs"]
+)
 def test_lightning_goes_on_from_every_checkpoint(tmp_path, name, every):
     assert_resumes(tmp_path, LOADERS[name], nodes, every)
 

@@ -10,6 +10,7 @@ from ._layers import layers
 from ._links import LinkLoader, LinkNeighborLoader
 from ._nodes import HGTLoader, NeighborLoader, NodeLoader
 from ._others import pygs_own as _pygs_own
+from ._small import DataLoader
 from ._subgraphs import (
     ClusterLoader,
     GraphSAINTEdgeSampler,
@@ -21,6 +22,7 @@ from ._subgraphs import (
 
 __all__ = [
     "ClusterLoader",
+    "DataLoader",
     "GraphSAINTEdgeSampler",
     "GraphSAINTNodeSampler",
     "GraphSAINTRandomWalkSampler",

@@ -11,7 +11,7 @@ _HELPERS = (
 )
 #: These make batches themselves.
 _LOADERS = (
-    *("DataListLoader", "DataLoader", "DenseDataLoader", "GraphSAINTSampler"),
+    *("DataListLoader", "DenseDataLoader", "GraphSAINTSampler"),
     *("NeighborSampler", "RandomNodeSampler", "TemporalDataLoader"),
 )
 
