@@ -58,7 +58,7 @@ def test_pick_sees_a_write_to_its_weights():
     assert gl.pick(graph, [0], -1, key=0, weight="w").e_id.tolist() == [1]
 
 
-@pytest.mark.parametrize("step", [1, 2**20, 2**48])
+@pytest.mark.parametrize("step", [1, 200, 2**10, 2**20, 2**48])
 @pytest.mark.parametrize("known, more", [(0, 0), (5, 0), (3000, 70_000), (0, 40)])
 def test_relabel_numbers_ids_as_a_dict_does(step, known, more):
     ids = torch.randint(20_000, (known + more,), generator=torch.Generator().manual_seed(0)) * step
