@@ -10,6 +10,7 @@ from .by_type import CountByType, CountsByType, TablesByType, TensorByType
 from .layers import Block as Block
 from .layers import Hops, check_hops, each
 from .tensors import Tensors
+from .to_pyg import to_pyg
 
 
 def turned(value: Any) -> Any:
@@ -122,6 +123,12 @@ class Batch(Tensors):
                 index, hops = turned(index), Hops(hops.nodes, *map(turned, hops[1:5]))
         check_hops(index, hops, order=self._rewired)
         return hops.of_coo(index)
+
+    def to_pyg(self) -> Any:
+        """This batch as the `Data` or `HeteroData` that PyG's loaders would give, with the same
+        tensors. Each table becomes an attribute, and with `distinct=True` is spread over `n_id`.
+        """
+        return to_pyg(self)
 
     def __iter__(self) -> Iterator[torch.Tensor]:
         """For Lightning, whose `self.log` weighs a batch by the rows of the tensors in it."""

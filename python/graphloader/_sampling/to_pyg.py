@@ -55,11 +55,14 @@ def to_pyg(batch: Any) -> Any:
     fields = list(_FIELDS)
     if batch._layered and not batch._outward:  # PyG trims layers by these.
         fields += ["num_sampled_nodes", "num_sampled_edges"]
+    # A sampler or a transform may have added attributes.
+    own = {*fields, "ndata", "edata"}
+    fields += [k for k in vars(batch) if not (k[0] == "_" or k in own or hasattr(type(batch), k))]
     if batch._reductions:
         out.aggregate = dict(batch._reductions)
         fields.append("aggregated")
     for key in fields:
-        for name, value in by_type(getattr(batch, key)).items():
+        for name, value in by_type(getattr(batch, key, None)).items():
             # As in PyG, the ids that the graph has as a table stand.
             if key not in ("n_id", "e_id") or key not in of_type(out, name):
                 put(name, key, value)
