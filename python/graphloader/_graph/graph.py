@@ -16,7 +16,7 @@ from .._base.inputs import as_ids, as_int, as_pairs, out_of_memory
 from .._base.native import Loans, to_tensor
 from .._base.schema import EdgeType, Schema, Types, is_edge_type
 from .._base.shutdown import exits_cleanly
-from . import dgl_graph, finding, saving
+from . import dgl_graph, finding, pyg_data, saving
 from .edges import Pairs, sort_edges
 from .saving import Csc
 from .tables import Tables
@@ -86,6 +86,16 @@ class Graph:
         offsets = lend(as_ids("indptr", indptr).long())
         native = _core.Graph.from_csc(offsets, lend(as_ids("indices", indices)))
         return cls._from_native(Schema(None, None), native)
+
+    @classmethod
+    def from_pyg(cls, data: Any) -> "Graph":
+        """A copy of a `Data` or a `HeteroData`, with its ids. The attributes that have a row for
+        each node or edge become tables, and a warning names any of those that cannot.
+        """
+        stores = pyg_data.Stores(data)
+        ours = cls.from_edges(*stores.topology())
+        pyg_data.copy_tables(stores, ours)
+        return ours
 
     @classmethod
     def from_dgl(cls, graph: Any) -> "Graph":
