@@ -356,7 +356,8 @@ def test_a_loader_can_be_pickled_and_rebuilt_for_a_rank():
         ({"follow_batch": "x"}, TypeError, r"follow_batch is 'x'.*\['x'\]"),
         ({"shuffle": "False"}, TypeError, "shuffle"),
         ({"device": "gpu"}, ValueError, "device is 'gpu'"),
-        ({"sampler": [23]}, IndexError, "23"),
+        ({"sampler": [23]}, IndexError, "^sampler holds 23"),
+        ({"batch_sampler": [[0], [23]]}, IndexError, "^batch_sampler holds 23"),
     ],
 )
 def test_bad_arguments_are_named(options, error, want):

@@ -1,6 +1,7 @@
 """What the PyG and DGL drop-ins share."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from functools import partial
@@ -118,6 +119,8 @@ class DropIn:
     generator: Any
     device: torch.device
     _shown: tuple[str, ...] = ("batch_size",)
+    #: The argument that gave the order of the seeds, if one did.
+    _order_argument = "sampler"
     _loader_cores: list[int] | None = None
     _course: Course | None = None
 
@@ -189,4 +192,12 @@ class DropIn:
         """`epoch` is one that the user has chosen."""
         make = partial(Converted, convert, self)
         with _on_cores("loader_cores", self._loader_cores):  # New threads inherit the cores.
-            return self._epochs().begin(self._sources(native), make, epoch)
+            try:
+                return self._epochs().begin(self._sources(native), make, epoch)
+            except IndexError as error:  # The core checks what the user's sampler gave.
+                named, ours = re.subn(
+                    r"^positions\[\d+\] is", f"{self._order_argument} holds", str(error)
+                )
+                if not ours:
+                    raise
+                raise IndexError(named) from None

@@ -1,6 +1,5 @@
 """What every PyG loader does: follow `data`, order the epoch, and deliver."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from torch.utils.data import get_worker_info
 
 from .._base.inputs import as_int
 from .._base.native import resolve_device
-from .._loader.dropin import Convert, DropIn, check_torch_switches
+from .._loader.dropin import DropIn, check_torch_switches
 from .._loader.loader import DataLoader
 from .._sampling.batch import Batch
 from .._sampling.samplers import NeighborSampler
@@ -34,7 +33,6 @@ class Loader(DropIn, TorchLoader[Any]):
     _weight_key: str | None = None
     #: Whether a dense matrix of node pairs is sliced by its rows.
     _slices_pairs = False
-    _order_argument = "sampler"
     _view: View | None = None
     _native: tuple[Any, DataLoader] | None = None
 
@@ -138,13 +136,6 @@ class Loader(DropIn, TorchLoader[Any]):
         if pins and torch.cuda.is_available():
             out = out.apply(lambda value: value if value.is_cuda else value.pin_memory())
         return out if self.transform is None else self.transform(out)
-
-    def _start(self, native: DataLoader, convert: Convert, epoch: int | None = None) -> Any:
-        try:
-            return super()._start(native, convert, epoch)
-        except IndexError as error:  # The core checks what the user's sampler gave.
-            named = re.sub(r"^positions\[\d+\] is", f"{self._order_argument} holds", str(error))
-            raise IndexError(named) from None
 
     def __iter__(self) -> Any:
         view, native = self._refresh()

@@ -63,7 +63,9 @@ class DataLoader(DropIn, TorchLoader[Any]):
         self._collater = kwargs["collate_fn"] = Collater(dataset, follow_batch, exclude_keys)
         TorchLoader.__init__(self, dataset, batch_size, shuffle, **kwargs)
         self._batching: dict[str, Any] = {"batch_sampler": self.batch_sampler}
-        if kwargs.get("sampler") is None and kwargs.get("batch_sampler") is None:
+        if kwargs.get("batch_sampler") is not None:
+            self._order_argument = "batch_sampler"
+        elif kwargs.get("sampler") is None:
             self._batching = {
                 "batch_size": batch_size,
                 "shuffle": bool(shuffle),
