@@ -4,6 +4,7 @@ import copy
 import pickle
 import re
 import warnings
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,13 @@ import torch
 from graphloader._base.notices import say_runs_in_python
 from pyg_data import ours, theirs
 from pytorch_lightning.utilities.data import _update_dataloader
-from torch.utils.data import ConcatDataset, DistributedSampler, IterableDataset, Subset
+from torch.utils.data import (
+    BatchSampler,
+    ConcatDataset,
+    DistributedSampler,
+    IterableDataset,
+    Subset,
+)
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data, Dataset, HeteroData, InMemoryDataset
 
@@ -311,6 +318,26 @@ class Halves(Data):
 def test_what_cannot_be_packed_is_collated_by_pyg(make, cause):
     with pytest.warns(UserWarning, match=f"{cause}.* runs in Python"):
         assert_as_in_pyg(make(), batch_size=2)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        lambda: {"sampler": cycle(range(3)), "batch_size": 2},
+        lambda: {"batch_sampler": BatchSampler(cycle(range(3)), 2, False)},
+        lambda: {"batch_sampler": cycle([[0, 1], [2, 0], [1, 2]])},
+    ],
+)
+def test_a_sampler_may_be_endless(order):
+    loader = ours.DataLoader(graphs(), **order())
+    with pytest.warns(UserWarning, match="sampler without a length.* runs in Python"):
+        assert labels(islice(loader, 4)) == [[0, 1], [2, 0], [1, 2], [0, 1]]
+    assert loader.state_dict() == {}
+
+
+def test_a_data_set_may_have_keys():
+    with pytest.warns(UserWarning, match="with keys.* runs in Python"):
+        assert_as_in_pyg(dict(zip("abc", graphs(count=3), strict=True)), sampler=list("cab"))
 
 
 def test_an_excluded_attribute_does_not_stand_in_the_way():

@@ -1,12 +1,12 @@
 """PyG's loader of many small graphs."""
 
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map
+from torch.utils.data import BatchSampler, IterableDataset
 from torch.utils.data import DataLoader as TorchLoader
-from torch.utils.data import IterableDataset
 
 from .._base.inputs import as_int
 from .._base.native import resolve_device
@@ -19,6 +19,23 @@ from .._sampling.samplers import NeighborSampler
 from ._holdings import UnpackableError, Watch, holdings
 from ._packing import Pack
 from ._processes import Collated, Processes
+
+
+def _why_torch_deals(loader: TorchLoader[Any]) -> str | None:
+    """Why an epoch cannot be read ahead as lists of positions, in words that follow "Collating"."""
+    dataset, batches = loader.dataset, loader.batch_sampler
+    if isinstance(dataset, IterableDataset):
+        return "an IterableDataset"
+    if not isinstance(dataset, Sized):
+        return "a data set without a length"
+    if isinstance(dataset, Mapping) and set(dataset) != set(range(len(dataset))):
+        return "a data set with keys that are not positions"
+    if batches is None:
+        return "without a batch_size"
+    order = batches.sampler if isinstance(batches, BatchSampler) else batches
+    return (
+        None if isinstance(order, Sized) else "for a sampler without a length, which may not end,"
+    )
 
 
 class DataLoader(DropIn, TorchLoader[Any]):
@@ -71,14 +88,9 @@ class DataLoader(DropIn, TorchLoader[Any]):
                 "shuffle": bool(shuffle),
                 "drop_last": self.drop_last,
             }
-        if self._has_positions:
+        self._why_torch = _why_torch_deals(self)
+        if not self._why_torch:
             self._hear_trainers(kwargs.get("sampler") is not None)
-
-    @property
-    def _has_positions(self) -> bool:
-        """Whether a batch is a list of positions. Otherwise only torch can run the epoch."""
-        streams = isinstance(self.dataset, IterableDataset) or not isinstance(self.dataset, Sized)
-        return not streams and self.batch_sampler is not None
 
     def _repack(self) -> None:
         """Does nothing while the data set is as it was, even if it could not be packed."""
@@ -119,12 +131,14 @@ class DataLoader(DropIn, TorchLoader[Any]):
         return self._refresh() if self._native is None else self._native
 
     def state_dict(self) -> dict[str, Any]:
-        """The latest iterator's place, in plain values. It is empty for an `IterableDataset`."""
-        return super().state_dict() if self._has_positions else {}
+        """The latest iterator's place, in plain values. It is empty where the epoch's order is not
+        known ahead, as for an `IterableDataset`.
+        """
+        return {} if self._why_torch else super().state_dict()
 
     def __iter__(self) -> Any:
-        if not self._has_positions:
-            say_runs_in_python("Collating an IterableDataset, or without a batch_size,")
+        if self._why_torch:
+            say_runs_in_python(f"Collating {self._why_torch}")
             batches = TorchLoader.__iter__(self)
             return batches if self.device is None else map(self._moved, batches)
         dealer = self._refresh()
