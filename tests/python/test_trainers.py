@@ -90,6 +90,11 @@ def test_log_weighs_a_native_batch_by_its_seeds(typed):
     assert trainer.validate(Logger(), loader, verbose=False) == [{"index": pytest.approx(0.2)}]
 
 
+def test_a_batch_is_no_container_although_lightning_can_iterate_it():
+    with pytest.raises(TypeError, match="look for 'x' in its ndata"):
+        assert "x" in make_loader()[0]
+
+
 def test_a_native_loader_shows_its_batch_size_and_graph():
     graph = random_graph()
     loader = make_loader(graph, batch_size=7)

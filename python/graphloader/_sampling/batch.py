@@ -135,6 +135,10 @@ class Batch(Tensors):
         size = self.batch_size
         yield torch.empty(sum(size.values()) if isinstance(size, Mapping) else size, 0)
 
+    def __contains__(self, name: Any) -> bool:
+        """Python would otherwise search what `__iter__` gives, and always say no."""
+        raise TypeError(f"a Batch is no container; look for {name!r} in its ndata or edata")
+
     def _hops(self) -> Hops:
         counts = self.num_sampled_nodes, self.num_sampled_edges
         derived = None if self._outward else getattr(self, "_derived", None)
