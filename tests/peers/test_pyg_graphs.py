@@ -135,11 +135,22 @@ def test_to_pyg_of_other_batches():
 
 def test_to_pyg_keeps_what_a_sampler_added_and_refuses_a_clash():
     batch = gl.Batch(n_id=torch.arange(8), edge_index=A, edge_weight=torch.rand(7))
-    assert_same(batch.to_pyg(), Data(
-        edge_index=A, n_id=batch.n_id, edge_weight=batch.edge_weight, num_nodes=8))
+    assert_same(
+        batch.to_pyg(),
+        Data(edge_index=A, n_id=batch.n_id, edge_weight=batch.edge_weight, num_nodes=8),
+    )
     batch.edata["edge_weight"] = torch.rand(7)
     with pytest.raises(ValueError, match="table is called 'edge_weight'"):
         batch.to_pyg()
+
+
+def test_to_pyg_deals_out_an_added_dict_only_if_it_is_by_type():
+    graph = gl.Graph.from_pyg(typed())
+    batch = gl.DataLoader(graph, {"i": [0]}, gl.NeighborSampler([1]))[0]
+    batch.depth, batch.notes = {"i": 1, BUYS: 2}, {"rate": 0.5}
+    data = batch.to_pyg()
+    assert data.node_types == list(graph.node_types) and data.notes == {"rate": 0.5}
+    assert (data["i"].depth, data[BUYS].depth) == (1, 2)
 
 
 def test_labels_of_some_nodes_are_passed_on_whole():

@@ -57,7 +57,14 @@ def to_pyg(batch: Any) -> Any:
         fields += ["num_sampled_nodes", "num_sampled_edges"]
     # A sampler or a transform may have added attributes.
     own = {*fields, "ndata", "edata"}
-    fields += [k for k in vars(batch) if not (k[0] == "_" or k in own or hasattr(type(batch), k))]
+    types = {*out.node_types, *out.edge_types} if typed else set()
+    for key, value in vars(batch).items():
+        if key[0] == "_" or key in own or hasattr(type(batch), key):
+            continue
+        if isinstance(value, Mapping) and not (value and types.issuperset(value)):
+            put(None, key, value)
+        else:
+            fields.append(key)
     if batch._reductions:
         out.aggregate = dict(batch._reductions)
         fields.append("aggregated")
