@@ -101,10 +101,11 @@ class CustomBuilder:
         graph, start = self.config.graph, time.perf_counter()
         sampler: Any = self.config.sampler
         label, key = f"{type(sampler).__name__}.sample", _key_of(self.config.seed, epoch, index)
-        earlier = sys.exc_info()[1]
+        earlier, given = sys.exc_info()[1], seeds._cloned()
+        given.num_sampled_nodes = given.num_sampled_edges = None  # It may be grown and returned.
         try:
             with within_epoch(self._weights_read):
-                result = sampler.sample(graph, seeds._cloned(), key)
+                result = sampler.sample(graph, given, key)
         except StopIteration as error:  # It would pass for the end of the epoch.
             raise RuntimeError(f"{label} raised StopIteration") from error
         try:

@@ -159,6 +159,16 @@ def test_the_samplers_own_fields_stay_and_hide_the_graphs():
     assert batch.batch_size == 2 and batch.layers is None
 
 
+def test_seeds_that_were_grown_and_returned_keep_no_counts_of_hops():
+    def sample(seeds, key):
+        seeds.n_id, seeds.edge_index, seeds.e_id = [*plain(seeds.n_id), 7], [[1], [0]], [0]
+        return seeds
+
+    batch = loader_of(Calling(sample), seeds=[4])[0]
+    assert plain(batch.n_id) == [4, 7]
+    assert batch.num_sampled_nodes is batch.num_sampled_edges is batch.layers is None
+
+
 def test_a_batch_and_a_block_can_be_made_by_hand():
     index = torch.tensor([[2, 1, 2], [0, 1, 1]])
     block = gl.Block(edge_index=index, num_src=3, num_dst=2)
