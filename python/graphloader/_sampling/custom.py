@@ -1,7 +1,8 @@
 """The base of the samplers that users write in Python."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -46,8 +47,12 @@ def _setting(value: Any) -> Any:
         return {key: _setting(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_setting, value))
+    if isinstance(value, Set):
+        return sorted(map(_setting, value), key=str)
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
         value = as_tensor("sampler", value)
     if isinstance(value, torch.Tensor) and value.layout == torch.strided:
-        return value.detach() if value.dim() else value.item()
+        return value.detach() if value.dim() else _setting(value.item())
+    if isinstance(value, range) or (isinstance(value, float) and math.isnan(value)):
+        return repr(value)  # A NaN would differ from itself.
     return value if isinstance(value, int | float | str | None) else type(value).__name__

@@ -132,6 +132,21 @@ def test_arrays_among_the_settings_count_by_value_and_other_objects_by_class():
     assert state(np.arange(4)) == state(torch.arange(4)) != state(torch.arange(1, 5))
 
 
+@pytest.mark.parametrize(
+    ("one", "other"), [({"a", 1}, {"a", 2}), (range(3), range(4)), (float("nan"), 0.5)]
+)
+def test_sets_ranges_and_nans_among_the_settings_count_by_value(one, other):
+    def loader(setting):
+        sampler = Hops([1])
+        sampler.setting = setting
+        return loader_of(sampler)
+
+    state = loader(one).state_dict()
+    loader(one).load_state_dict(state)
+    with pytest.raises(ValueError, match=r"sampler\.setting is"):
+        loader(other).load_state_dict(state)
+
+
 def test_rows_that_were_gathered_ahead_follow_a_scatter():
     graph = rich_graph()
     for step, batch in enumerate(loader_of(Hops([2]), graph, num_workers=2)):
