@@ -122,6 +122,13 @@ def as_ids(name: str, value: Any, *, stays: bool = False) -> torch.Tensor:
     return ids if ids.dtype == torch.int32 else widen(name, ids)
 
 
+def require_below(name: str, ids: torch.Tensor, count: int) -> None:
+    """For ids that the core will not see."""
+    for end in map(int, ids.aminmax()) if len(ids) else ():
+        if not 0 <= end < count:
+            raise IndexError(f"{name} holds {end}; use ids from 0 to {count - 1}")
+
+
 def as_pairs(name: str, value: Any, *, stays: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
     if not hasattr(value, "__len__") or isinstance(value, Mapping | Set) or len(value) != 2:
         raise ValueError(f"{name} must be (src, dst), or an array of two rows")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._base.inputs import as_ids, as_int, as_tensor, is_integer, require
+from .._base.inputs import as_ids, as_int, as_tensor, is_integer, require, require_below
 from .._base.schema import Types
 from .._graph.graph import Graph
 from .._sampling.batch import Batch
@@ -33,15 +33,9 @@ def _every_type(name: str, value: Any, types: Types, missing: Any) -> list[Any]:
     return [given.get(number, missing) for number in range(len(types))]
 
 
-def _require_below(name: str, ids: torch.Tensor, count: int) -> None:
-    for end in map(int, ids.aminmax()) if len(ids) else ():
-        if not 0 <= end < count:
-            raise IndexError(f"{name} holds {end}; use 0 to {count - 1}")
-
-
 def _ids(name: str, value: Any, count: int) -> torch.Tensor:
     ids = as_ids(name, value).long()
-    _require_below(name, ids, count)
+    require_below(name, ids, count)
     return ids
 
 
@@ -50,8 +44,8 @@ def _index(name: str, value: Any, num_src: int, num_dst: int) -> torch.Tensor:
     if index.dim() != 2 or len(index) != 2 or (index.numel() and not is_integer(index)):
         raise ValueError(f"{name} is {index.dtype}{list(index.shape)}; give two rows of integers")
     index = index.to("cpu", torch.int64)
-    _require_below(f"{name}[0]", index[0], num_src)
-    _require_below(f"{name}[1]", index[1], num_dst)
+    require_below(f"{name}[0]", index[0], num_src)
+    require_below(f"{name}[1]", index[1], num_dst)
     return index
 
 

@@ -16,6 +16,7 @@ import torch
 
 from .._base.interrupts import follows_interrupt
 from .._base.notices import say_runs_in_python
+from .._graph.pyg_data import of_type
 from .._sampling.batch import Batch
 from .._sampling.custom import PythonSampler
 from .._sampling.samplers import NeighborSampler
@@ -171,14 +172,11 @@ class CustomBuilder:
 
 def _add_edge_tables(batch: Batch, edge_type: Any, gathered: dict[str, Any]) -> None:
     """A table of the sampler's own hides the graph's of that name."""
-
-    def of_type(value: Any) -> Any:
-        return value if edge_type is None else value[edge_type]
-
-    own, start = of_type(batch.edata), 0
+    own, start = of_type(batch.edata, edge_type), 0
     own.update(gathered | own)
     for block in reversed(batch.blocks or ()):
-        end, tables = start + of_type(block.edge_index).size(1), of_type(block.edata)
+        end = start + of_type(block.edge_index, edge_type).size(1)
+        tables = of_type(block.edata, edge_type)
         tables.update({name: rows[start:end] for name, rows in own.items()} | tables)
         start = end
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import as_ids, as_vector, check_switches
+from .._base.inputs import as_ids, as_vector, check_switches, require_below
 from .._graph.tables import borrow, has_dense_rows
 from .._sampling.batch import Batch
 from .course import Course, Sources
@@ -32,9 +32,7 @@ def blaming(argument: str) -> Iterator[None]:
 def checked_ids(name: str, value: Any, count: int) -> torch.Tensor:
     """A new int64 vector of ids below `count`."""
     ids = as_ids(name, value).to(torch.int64, copy=True)
-    for end in map(int, ids.aminmax()) if len(ids) else ():
-        if not 0 <= end < count:
-            raise IndexError(f"{name} holds {end}; use ids from 0 to {count - 1}")
+    require_below(name, ids, count)
     return ids
 
 
