@@ -145,10 +145,13 @@ def test_a_neighbor_sampler_of_other_edges_or_times_keeps_them():
             assert_same_epoch("NodeLoader", data, sampler, batch_size=20)
 
 
+def backward():
+    return NeighborSampler(plain(), [-1], sample_direction="backward")
+
+
 def test_pygs_other_samplers():
     data = plain()
-    backward = NeighborSampler(data, [-1], sample_direction="backward")
-    assert_same_epoch("NodeLoader", data, backward, batch_size=20)
+    assert_same_epoch("NodeLoader", data, backward(), batch_size=20)
     both = samplers.BidirectionalNeighborSampler(data, [-1])
     assert_same_epoch("NodeLoader", data, both, batch_size=20)
 
@@ -419,6 +422,13 @@ def test_lightning_rebuilds_a_loader_with_its_hooks():
         (TypeError, "node_sampler is a NoneType", lambda: ours.NodeLoader(plain(), None)),
         (TypeError, "link_sampler is a list", lambda: ours.LinkLoader(plain(), [2])),
         (TypeError, "HGTLoader takes a HeteroData", lambda: ours.HGTLoader(plain(), [2], None)),
+        (IndexError, "input_nodes holds 20", lambda: ours.HGTLoader(typed(), [2], ("i", [20]))),
+        (IndexError, "input_nodes holds -1", lambda: ours.NodeLoader(plain(), backward(), [-1])),
+        (
+            IndexError,
+            "edge_label_index holds 60",
+            lambda: ours.LinkLoader(plain(), backward(), [[0], [60]]),
+        ),
         (TypeError, "pair of stores", lambda: ours.RandomNodeLoader(stores_of(plain()), 2)),
         (
             ValueError,

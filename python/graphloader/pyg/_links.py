@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import INT64_MAX, as_pairs, check_switches
+from .._base.inputs import as_pairs, check_switches
 from .._building.schedule import Schedule
 from .._loader.dropin import Convert, blaming, checked_ids
 from .._loader.loader import DataLoader
@@ -17,7 +17,7 @@ from ._negatives import LenientEpoch, sample_leniently
 from ._neighbors import of_positions, one_each, rows_at, seed_times
 from ._outputs import link_fields, link_seeds
 from ._processes import positions_from
-from ._samplers import OnDemand
+from ._samplers import OnDemand, id_limit
 from ._sources import types_of
 from ._view import Store, View, of_type, put
 
@@ -70,9 +70,13 @@ class LinkLoader(HookedLoader):
             from torch_geometric.loader.utils import get_edge_label_index
 
             pairs = get_edge_label_index(data, edge_label_index)[1]
+        limits = (
+            view.nodes[name].count if view else id_limit(link_sampler, data, name)
+            for name in self._ends
+        )
         self._pairs = [
-            checked_ids("edge_label_index", ids, view.nodes[name].count if view else INT64_MAX)
-            for ids, name in zip(as_pairs("edge_label_index", pairs), self._ends, strict=True)
+            checked_ids("edge_label_index", ids, limit)
+            for ids, limit in zip(as_pairs("edge_label_index", pairs), limits, strict=True)
         ]
         count = len(self._pairs[0])
         one_each("edge_label_index[1]", self._pairs[1], count)

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from .._base.inputs import as_numbers, check_switches
+from .._base.inputs import INT64_MAX, as_numbers, check_switches, require_below
 from .._loader.dropin import selected_ids
 from .._sampling.batch import Batch
 from .._sampling.seeds import Nodes
 from ._hooks import HookedLoader, require_sampler
 from ._neighbors import one_each, rows_at, seed_times
-from ._samplers import OnDemand
+from ._samplers import OnDemand, id_limit
 from ._view import Store, View, by_type, of_type, put
 
 
@@ -52,6 +52,8 @@ class NodeLoader(HookedLoader):
             from torch_geometric.loader.utils import get_input_nodes
 
             self._type, self._ids, self._input_ids = get_input_nodes(data, input_nodes, input_id)
+            if (limit := id_limit(node_sampler, data, self._type)) < INT64_MAX:
+                require_below("input_nodes", self._ids, limit)
             self._times = one_each("input_time", input_time, len(self._ids))
         self._deal(len(self._ids), kwargs)
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from .._base.inputs import INT64_MAX
+from .._graph.pyg_data import Stores
 from .._sampling.seeds import Nodes
 from ._outputs import link_fields, link_seeds, sampler_output
 from ._view import Part, View, by_type, of_type
@@ -88,6 +90,19 @@ def may_be_native(sampler: Any) -> bool:
         and not getattr(sampler, "keep_orig_edges", False)
         and not any(map(callable, vars(sampler).values()))
     )
+
+
+def id_limit(sampler: Any, data: Any, name: Any) -> int:
+    """What the seeds of the type `name` must lie below, for a sampler that runs in Python. PyG's
+    crash on others, whereas only the author of another sampler knows what its seeds mean.
+    """
+    from torch_geometric.data import Data, HeteroData
+    from torch_geometric.sampler import HGTSampler, NeighborSampler
+
+    if isinstance(sampler, NeighborSampler | HGTSampler) and isinstance(data, Data | HeteroData):
+        count = Stores(data).counts.get(name)
+        return INT64_MAX if count is None else int(count)
+    return INT64_MAX
 
 
 def attributes_of(sampler: Any, data: Any, view: View) -> dict[str, Any] | None:
