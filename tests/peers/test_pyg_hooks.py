@@ -145,6 +145,18 @@ def test_a_neighbor_sampler_of_other_edges_or_times_keeps_them():
             assert_same_epoch("NodeLoader", data, sampler, batch_size=20)
 
 
+@pytest.mark.parametrize("name", ["row", "sample_from_nodes"])
+def test_a_neighbor_sampler_that_is_changed_later_is_called(name):
+    data = plain()
+    sampler = NeighborSampler(data, [-1])
+    got, want = (module.NodeLoader(data, sampler, batch_size=20) for module in (ours, theirs))
+    with in_python():
+        same_batches(pickle.loads(pickle.dumps(got)), want)
+    setattr(sampler, name, sampler.row // 2 if name == "row" else Ring().sample_from_nodes)
+    with in_python("sampling by NeighborSampler"):
+        same_batches(got, want)
+
+
 def backward():
     return NeighborSampler(plain(), [-1], sample_direction="backward")
 

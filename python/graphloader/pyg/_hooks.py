@@ -21,7 +21,7 @@ from .._sampling.samplers import NeighborSampler
 from ._neighbors import NeighborhoodLoader
 from ._outputs import sampler_output
 from ._processes import Collated, Processes
-from ._samplers import OPTIONS, OwnSampler, attributes_of, may_be_native
+from ._samplers import OPTIONS, OwnSampler, arrays_of, attributes_of, may_be_native
 from ._sources import GraphView, is_pair, types_of
 from ._view import View
 
@@ -55,6 +55,7 @@ class HookedLoader(NeighborhoodLoader):
     input_data: Any
     #: A sampler that was given, and whose work the native one does.
     _adopted: Any = None
+    _adopted_arrays: list[Any]
     #: Orders the epoch as the native loader does, and samples nothing.
     _dealer: DataLoader | None = None
     _processes: Processes | None = None
@@ -98,7 +99,7 @@ class HookedLoader(NeighborhoodLoader):
         ):
             found = attributes_of(sampler, data, self._read())
             if found is not None:
-                self._adopted = sampler
+                self._adopted, self._adopted_arrays = sampler, arrays_of(sampler)
                 vars(self).update(found)
                 self._settle()
                 return self._read()
@@ -125,12 +126,18 @@ class HookedLoader(NeighborhoodLoader):
             return f"fetching features from {type(self.data[0]).__name__}"
         return self._override("filter_fn")
 
+    def _stands_in_for(self, sampler: Any) -> bool:
+        """A script may replace a method or an array of the sampler after the loader is made."""
+        if sampler is not self._adopted or not may_be_native(sampler):
+            return False
+        return list(map(id, arrays_of(sampler))) == list(map(id, self._adopted_arrays))
+
     def _why_sampler(self) -> str | None:
         """The given sampler, if it must itself be called. What `filter_fn` sees of edges is by
         their place in that sampler.
         """
         sampler = vars(self).get(self._SAMPLER)
-        if sampler is None or (sampler is self._adopted and not self._why_filter()):
+        if sampler is None or (self._stands_in_for(sampler) and not self._why_filter()):
             return None
         return f"sampling by {type(sampler).__name__}"
 

@@ -92,6 +92,13 @@ def may_be_native(sampler: Any) -> bool:
     )
 
 
+def arrays_of(sampler: Any) -> list[Any]:
+    """The edges, times and weights that PyG's `NeighborSampler` holds, or None for each."""
+    names = "row", "colptr", "row_dict", "colptr_dict", "node_time", "edge_time", "edge_weight"
+    held = map(vars(sampler).get, names)
+    return [part for v in held for part in (v.values() if isinstance(v, dict) else [v])]
+
+
 def id_limit(sampler: Any, data: Any, name: Any) -> int:
     """What the seeds of the type `name` must lie below, for a sampler that runs in Python. PyG's
     crash on others, whereas only the author of another sampler knows what its seeds mean.
