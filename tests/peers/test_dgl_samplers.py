@@ -171,6 +171,28 @@ def test_a_subclass_builds_on_its_base(name, method, arguments):
     assert_runs_in_python(f"Fewer.{method}", plain(), SEEDS, make, batch_size=7)
 
 
+@pytest.mark.parametrize(
+    ("part", "members", "assigned"),
+    [
+        ("sampler or prob", {}, {"sampler": lambda g: torch.arange(3)}),
+        ("sampler or prob", {}, {"prob": (torch.arange(60) < 4).float()}),
+        ("Own.sample", {"sample": lambda self, g, _: g.subgraph(self.sampler(g)[:2])}, {}),
+        (
+            "Own.node_sampler",
+            {"node_sampler": lambda self, g: super(type(self), self).node_sampler(g)[:2]},
+            {},
+        ),
+    ],
+)
+def test_saint_may_be_given_other_draws(part, members, assigned):
+    def make(module):
+        sampler = type("Own", (module.SAINTSampler,), members)("node", 9)
+        vars(sampler).update(assigned)
+        return sampler
+
+    assert_runs_in_python(part, plain(), torch.arange(3), make)
+
+
 def test_a_subclass_builds_on_the_clusters(tmp_path):
     graph = plain()
 

@@ -12,6 +12,7 @@ from ._mirrors import Mirror
 
 PREFETCH = "prefetch_ndata", "prefetch_edata"
 _DRAWS = {mode: f"{mode}_sampler" for mode in ("node", "edge", "walk")}
+_OWN_DRAWS = "a sampler or prob of its own"
 
 
 class SAINTSampler(Mirror):
@@ -24,6 +25,8 @@ class SAINTSampler(Mirror):
     _SETTINGS = ("mode", "budget", *PREFETCH)
     _METHODS = ("sample", *_DRAWS.values())
     _SHOWN = ("mode", "budget")
+    #: As in DGL, the weights of the nodes or edges to draw, in place of those by degree.
+    prob: Any = None
 
     def __init__(
         self,
@@ -36,7 +39,7 @@ class SAINTSampler(Mirror):
     ) -> None:
         check_switches(cache=cache)
         choose("mode", mode, _DRAWS)
-        self.mode, self.budget, self.output_device = mode, budget, output_device
+        self.mode, self.budget, self.cache, self.output_device = mode, budget, cache, output_device
         self.prefetch_ndata, self.prefetch_edata = prefetch_ndata or [], prefetch_edata or []
         self._sizes()
 
@@ -54,12 +57,37 @@ class SAINTSampler(Mirror):
         for mode, method in _DRAWS.items():
             if theirs.sampler == getattr(theirs, method) and theirs.prob is None:
                 return cls(mode, theirs.budget, True, theirs.prefetch_ndata, theirs.prefetch_edata)
-        return f"{type(theirs).__name__} with a sampler or prob of its own"
+        return f"{type(theirs).__name__} with {_OWN_DRAWS}"
+
+    def _python_setting(self, graph: Any) -> str | None:
+        is_ours = getattr(self.sampler, "__func__", None) is SAINTSampler.sampler
+        return None if is_ours and self.prob is None else _OWN_DRAWS
+
+    def _drawing(self, graph: Any) -> Any:
+        theirs = self._in_dgl(graph, cache=self.cache)
+        theirs.prob = self.prob
+        return theirs
+
+    def node_sampler(self, g: Any) -> Any:
+        """Nodes of a `DGLGraph`, drawn by DGL's code."""
+        return self._drawing(g).node_sampler(g)
+
+    def edge_sampler(self, g: Any) -> Any:
+        """The ends of edges of a `DGLGraph`, drawn by DGL's code."""
+        return self._drawing(g).edge_sampler(g)
+
+    def walk_sampler(self, g: Any) -> Any:
+        """The nodes of walks on a `DGLGraph`, drawn by DGL's code."""
+        return self._drawing(g).walk_sampler(g)
+
+    def sampler(self, g: Any) -> Any:
+        """Calls the one of those three that `mode` names."""
+        return getattr(self, _DRAWS[self.mode])(g)
 
     def sample(self, g: Any, indices: Any) -> Any:
         """A subgraph of a `DGLGraph`, sampled by DGL's code."""
-        theirs = self._in_dgl(g, cache=False, output_device=None)
-        theirs.sampler = getattr(self, _DRAWS[self.mode], theirs.sampler)
+        theirs = self._in_dgl(g, output_device=None)
+        theirs.sampler = self.sampler
         return theirs.sample(g, indices)
 
 
