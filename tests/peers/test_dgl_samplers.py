@@ -224,6 +224,16 @@ def test_labors_other_options_run_dgls_code(library, options):
     assert_runs_in_python(f"with {next(iter(options))}", plain(), SEEDS, make, batch_size=7)
 
 
+@either
+@pytest.mark.filterwarnings("ignore:.*runs in Python")
+def test_ids_are_checked_before_dgls_code_gets_them(library):
+    graph, labor = plain().int(), library.LaborSampler([2], importance_sampling=1)
+    for sampler, count in ((labor, 60), (library.as_edge_prediction_sampler(labor), 200)):
+        assert len(list(ours.DataLoader(graph, [0, count - 1], sampler))) == 2
+        with pytest.raises(IndexError, match=f"indices holds {count}"):
+            ours.DataLoader(graph, [0, count], sampler)
+
+
 def test_indices_and_results_are_whatever_the_sampler_likes():
     Result = namedtuple("Result", "rows more")
 

@@ -47,8 +47,8 @@ class Mirror:
         return self._dgls_class(graph)(**settings | more)
 
 
-def native_form(value: Any, graph: Any, *mirrors: type[Mirror]) -> Any:
-    """`value` as one of `mirrors`, or else a string that says what in it runs in Python."""
+def mirror_of(value: Any, *mirrors: type[Mirror]) -> Any:
+    """`value` as one of `mirrors`, or else a string that says what in it is the user's code."""
     kind = type(value)
     theirs = {mirror._PATH.rpartition(".")[2]: mirror for mirror in mirrors}
     for base in kind.__mro__:
@@ -60,9 +60,14 @@ def native_form(value: Any, graph: Any, *mirrors: type[Mirror]) -> Any:
     for name in mirror._METHODS:
         if name in vars(value) or getattr(kind, name, None) is not getattr(base, name, None):
             return f"{kind.__name__}.{name}"
-    form = value if mirror is base else mirror._from_dgl(value)
+    return value if mirror is base else mirror._from_dgl(value)
+
+
+def native_form(value: Any, graph: Any, *mirrors: type[Mirror]) -> Any:
+    """`value` as one of `mirrors`, or else a string that says what in it runs in Python."""
+    form = mirror_of(value, *mirrors)
     setting = None if isinstance(form, str) else form._python_setting(graph)
-    return f"{kind.__name__} with {setting}" if setting else form
+    return f"{type(value).__name__} with {setting}" if setting else form
 
 
 def name_of(function: Any) -> str:

@@ -9,14 +9,24 @@ from dgl.frame import LazyFeature
 from dgl.storages import wrap_storage
 
 from .._base.inputs import as_tensor
+from .._loader.dropin import selected_ids
 from .._sampling.batch import Batch
 from ._feed import Feed, Job, Start
+from ._hop_feed import HOP_SAMPLERS
+from ._mirrors import mirror_of
+from ._samplers import EdgePredictionSampler
 from ._source import NID, Gatherer
 from ._types import split_positions
 
 
-def _copied(indices: Any) -> torch.Tensor:
-    """Only the sampler knows what they mean, so they may be rows of any dtype."""
+def _copied(graph: Any, sampler: Any, kind: Any, indices: Any) -> torch.Tensor:
+    """DGL's own samplers take ids, and may crash on a bad one. Of any other, only its author knows
+    what the indices mean, so they may be rows of any dtype.
+    """
+    form = mirror_of(sampler, *HOP_SAMPLERS, EdgePredictionSampler)
+    if not isinstance(form, str):
+        count = graph.num_edges if isinstance(form, EdgePredictionSampler) else graph.num_nodes
+        return selected_ids("indices", indices, count(kind))[0].to(graph.idtype)
     rows = as_tensor("indices", indices)
     if not rows.dim():
         raise ValueError(f"indices is {indices!r}; give one for each seed")
@@ -30,7 +40,7 @@ class PythonFeed(Feed):
         self._job, self._sampler, self._take = job, sampler, Gatherer()
         self._by_type = isinstance(job.indices, Mapping)
         given = job.indices if self._by_type else {None: job.indices}
-        self.ids = job.ids or {key: _copied(part) for key, part in given.items()}
+        self.ids = job.ids or {key: _copied(job.graph, sampler, key, v) for key, v in given.items()}
         self.dealer = job.positions(sum(map(len, self.ids.values())))
 
     def epoch(self, start: Start) -> Iterator[Any]:
