@@ -355,3 +355,17 @@ def test_out_edges_leave_the_pairs_as_they_are(negatives):
     assert set(block.edges[BUYS[::-1]].data[dgl.EID].tolist()) == set(leaving.tolist()) - {
         *range(9)
     }
+
+
+@pytest.mark.filterwarnings("ignore:.*runs in Python")
+def test_negatives_of_out_edges_follow_the_epoch_and_so_resume():
+    sampler = ours.as_edge_prediction_sampler(
+        ours.NeighborSampler([1], "out"), negative_sampler=ours.negative_sampler.Uniform(2)
+    )
+    first, second = (ours.DataLoader(plain(), [7] * 9, sampler, batch_size=3) for _ in range(2))
+    batches = iter(first)
+    next(batches)
+    second.load_state_dict(first.state_dict())
+    rest, later = ([batch[0].tolist() for batch in epoch] for epoch in (batches, first))
+    assert [batch[0].tolist() for batch in second] == rest
+    assert len({tuple(ids) for ids in rest + later}) == 5

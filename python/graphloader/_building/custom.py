@@ -32,7 +32,7 @@ from .stats import PYTHON_MENDS, Stopwatch, report
 from .steps import WeightsRead, within_epoch
 
 
-def _key_of(seed: int, epoch: int, index: int) -> int:
+def key_of(seed: int, epoch: int, index: int) -> int:
     """Saved states rely on this never changing."""
     digest = hashlib.blake2b(f"{seed} {epoch} {index}".encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") >> 2
@@ -101,7 +101,7 @@ class CustomBuilder:
         """The user's part, checked."""
         graph, start = self.config.graph, time.perf_counter()
         sampler: Any = self.config.sampler
-        label, key = f"{type(sampler).__name__}.sample", _key_of(self.config.seed, epoch, index)
+        label, key = f"{type(sampler).__name__}.sample", key_of(self.config.seed, epoch, index)
         earlier, given = sys.exc_info()[1], seeds._cloned()
         given.num_sampled_nodes = given.num_sampled_edges = None  # It may be grown and returned.
         try:

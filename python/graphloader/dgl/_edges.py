@@ -57,12 +57,15 @@ class EdgeSeeds:
         #: The settings by which the core draws negatives, or else the function that does.
         self._drawn: Any = None
         self._called: Any = None
+        #: How many negatives `_per_source` draws for each seed, where that stands in for the core.
+        self._per_seed: int | None = None
         self._read_negatives(sampler.negative_sampler)
         self._named = sampler.exclude is None or isinstance(sampler.exclude, str)
         if callable(sampler.exclude):
             say_runs_in_python(f"exclude={name_of(sampler.exclude)}")
         wanted_later = induces and sampler.exclude is not None
-        self.by_hand = self._called is not None or not self._named or wanted_later
+        in_python = self._called is not None or self._per_seed is not None
+        self.by_hand = in_python or not self._named or wanted_later
         self._strict, self._pairs = self._drawn is None or self._drawn._strict, {}
         for n, own in ids.items():
             edges = source.edges(n)
@@ -82,17 +85,19 @@ class EdgeSeeds:
             say_runs_in_python(f"negative_sampler={form}")
         elif isinstance(form, PerSourceUniform) and self._source.turned:
             # The core would keep each turned link's source, which is the user's destination.
-            self._called = lambda _, ids: self._per_source(form.k, ids)
+            self._per_seed = form.k
             say_runs_in_python("Uniform with edge_dir='out'")
         else:
             self._drawn = form
 
-    def _per_source(self, k: int, ids: Any) -> dict[Any, Edges]:
-        drawn = {}
-        for n, some in self._kinds.split("indices", ids).items():
-            src = self._all_edges[n][0][some.cpu()].repeat_interleave(k)
-            count = self._nodes[self._source.types.ends[n][1]]
-            drawn[self._kinds.names[n]] = src, torch.randint_like(src, count)
+    def _per_source(self, k: int, pairs: Ids, key: int) -> dict[Any, Edges]:
+        drawn, random = {}, torch.Generator().manual_seed(key)
+        for n, some in pairs.items():
+            src, count = some[0].repeat_interleave(k), self._nodes[self._source.types.ends[n][1]]
+            drawn[self._kinds.names[n]] = (
+                src,
+                torch.empty_like(src).random_(count, generator=random),
+            )
         return drawn
 
     @cached_property
@@ -157,7 +162,7 @@ class EdgeSeeds:
         seeds = self._ids if self._sampler.exclude else {}
         return self._links(self._pairs, {n: self._excluded_with(n, v) for n, v in seeds.items()})
 
-    def chosen(self, positions: torch.Tensor) -> Chosen:
+    def chosen(self, positions: torch.Tensor, key: int) -> Chosen:
         own = split_positions(positions, self._ids)
         ids_now = {n: self._ids[n][at] for n, at in own.items() if len(at)}
         pairs = {n: self._pairs[n][:, own[n]] for n in ids_now}
@@ -166,6 +171,8 @@ class EdgeSeeds:
         shown = shown if len(names) > 1 else shown[names[0]]
         if self._called is not None:
             self._append_negatives(pairs, self._called(self._graph, shown))
+        elif self._per_seed is not None:
+            self._append_negatives(pairs, self._per_source(self._per_seed, pairs, key))
         # Exclusions come in rows with an entry for each link, so they all ride with one type.
         carrier = next(iter(ids_now))
         width, rows = pairs[carrier].size(1), {}

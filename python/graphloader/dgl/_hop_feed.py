@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .._building.custom import key_of
 from .._loader.dropin import selected_ids
 from .._loader.loader import DataLoader
 from .._sampling.batch import Batch
@@ -88,7 +89,8 @@ class HopFeed(Feed):
             is_padding, positions = batch.is_padding, None
             excluded: Ids = {}
             if edges and edges.by_hand:
-                links, positions, excluded = edges.chosen(batch.input_id)
+                key = key_of(self._job.order["seed"], loader.epoch, index)
+                links, positions, excluded = edges.chosen(batch.input_id, key)
                 batch = loader.sample(links, index=index)
             n_id = maker.ids(batch.n_id)
             if inducer is None:
