@@ -287,7 +287,39 @@ def test_small_graphs_go_through_dgls_loader():
     assert GraphDataLoader is theirs.GraphDataLoader
     (batch,) = GraphDataLoader([plain(A, 8), plain()], batch_size=2)
     assert batch.batch_num_nodes().tolist() == [8, 60]
+    with pytest.warns(UserWarning, match="GraphCollator runs in Python"):
+        assert ours.GraphCollator is theirs.GraphCollator
     assert not hasattr(ours, "DistDataLoader")
+
+
+def test_the_loaders_old_name_gives_dgls_batches():
+    graph, sampler = plain(), theirs.MultiLayerFullNeighborSampler(1)
+    got, want = (
+        [
+            summary(block, ordered=False)
+            for *_, (block,) in kind(graph, SEEDS, sampler, batch_size=9)
+        ]
+        for kind in (ours.NodeDataLoader, theirs.DataLoader)
+    )
+    assert got == want
+
+
+@pytest.mark.parametrize(
+    "walker",
+    [
+        lambda g: dgl.sampling.PinSAGESampler(g, "i", "u", 2, 0.5, 5, 2),
+        lambda g: dgl.sampling.RandomWalkNeighborSampler(g, 2, 0.5, 5, 2, [REV, BUYS]),
+    ],
+)
+def test_the_samplers_of_walks_serve_inside_a_users(walker):
+    class Walking(ours.Sampler):
+        def sample(self, g, seeds):
+            return [end.tolist() for end in walker(g)(seeds["i"]).edges()]
+
+    graph = typed().edge_type_subgraph([BUYS, REV])
+    assert_runs_in_python(
+        "Walking", graph, {"i": torch.arange(9)}, lambda _: Walking(), batch_size=5
+    )
 
 
 @pytest.mark.parametrize(
