@@ -225,8 +225,8 @@ def test_labors_other_options_run_dgls_code(library, options):
 
 
 @either
-@pytest.mark.filterwarnings("ignore:.*runs in Python")
 def test_ids_are_checked_before_dgls_code_gets_them(library):
+    warnings.filterwarnings("ignore", ".*runs in Python")
     graph, labor = plain().int(), library.LaborSampler([2], importance_sampling=1)
     for sampler, count in ((labor, 60), (library.as_edge_prediction_sampler(labor), 200)):
         assert len(list(ours.DataLoader(graph, [0, count - 1], sampler))) == 2
@@ -314,7 +314,7 @@ def test_the_loaders_old_name_gives_dgls_batches():
 def test_the_samplers_of_walks_serve_inside_a_users(walker):
     class Walking(ours.Sampler):
         def sample(self, g, seeds):
-            return [end.tolist() for end in walker(g)(seeds["i"]).edges()]
+            return walker(g)(seeds["i"]).edges()
 
     graph = typed().edge_type_subgraph([BUYS, REV])
     assert_runs_in_python(
@@ -389,8 +389,8 @@ def test_out_edges_leave_the_pairs_as_they_are(negatives):
     }
 
 
-@pytest.mark.filterwarnings("ignore:.*runs in Python")
 def test_negatives_of_out_edges_follow_the_epoch_and_so_resume():
+    warnings.filterwarnings("ignore", ".*runs in Python")
     sampler = ours.as_edge_prediction_sampler(
         ours.NeighborSampler([1], "out"), negative_sampler=ours.negative_sampler.Uniform(2)
     )
