@@ -54,6 +54,15 @@ def test_lightning_goes_on_from_every_checkpoint(tmp_path, make, options):
     assert_resumes(tmp_path, lambda: make(num_workers=1), nodes, **options)
 
 
+def test_lightning_goes_on_with_a_subclass_that_wraps_the_iterator(tmp_path):
+    class Mapped(dgl.DataLoader):
+        def __iter__(self):
+            return map(list, super().__iter__())
+
+    arguments = random_graph(), range(100), dgl.NeighborSampler([2])
+    assert_resumes(tmp_path, lambda: Mapped(*arguments, batch_size=25, shuffle=True), nodes)
+
+
 def test_a_module_may_still_save_the_loader_itself(tmp_path):
     class WithHooks(Recorder):
         def on_save_checkpoint(self, checkpoint):

@@ -109,7 +109,11 @@ class Course:
             return
         if epoch > self._number or self._sampler_epoch not in (None, epoch):
             self._place.loaded = True
-            waiting._become(iter(waiting._loader))
+            # A subclass's `__iter__` may wrap our iterator, which then lives only as long as that.
+            _wrapper = iter(waiting._loader)
+            fresh = self._latest() if self._latest else None
+            if fresh is not None and fresh is not waiting:
+                waiting._become(fresh)
             self._latest = latest
 
     def _drop_needless_stream(self) -> None:
