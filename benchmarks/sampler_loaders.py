@@ -37,6 +37,7 @@ class Workload:
         self.weight = "weight" if case == "weighted" else None
         self.fanouts = [4, 3] if case == "typed" else [15, 10, 5]
         self.batch_size = 256 if self.links else 1024  # Each link has one negative.
+        self.features = False  # Only against.py asks for them.
         self.random = torch.Generator().manual_seed(0)
 
     def load(self, name: str) -> torch.Tensor:
@@ -177,6 +178,8 @@ def graphloader(work: Workload, report: dict, blocks: bool = False) -> Sizes:
     else:
         graph, seeds = gl.Graph.from_csc(work.indptr, work.indices), work.train
         graph.edata.update(work.edge_tables())
+    if work.features:
+        graph.ndata["x"] = work.load("x")
     if work.timed:
         seeds = gl.Nodes(seeds, time=work.seed_times())
     if work.links:
