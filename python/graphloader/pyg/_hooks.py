@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from torch.utils.data import default_collate, default_convert
 
-from .._base.inputs import check_switches
 from .._base.notices import say_runs_in_python
 from .._graph.graph import Graph
 from .._loader.dropin import checked_ids
@@ -82,11 +81,9 @@ class HookedLoader(NeighborhoodLoader):
         """
         self._peer()
         types_of(data)
-        check_switches(filter_per_worker=per_worker)
         hook = self.transform_sampler_output
         if hook is not None and not callable(hook):
             raise TypeError(f"transform_sampler_output is {hook!r}; give a function")
-        self._settle()
         self._open(data, device)
         self.filter_per_worker = self.device.type == "cpu" if per_worker is None else per_worker
         if sampler is None:

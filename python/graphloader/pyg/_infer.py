@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from .._base.inputs import check_switches
 from .._graph.graph import Graph
 from .._graph.pyg_data import read_edges
 from .._graph.tables import Table, borrow, make_table
@@ -46,6 +47,7 @@ def infer(
     """
     from tqdm.auto import tqdm  # type: ignore[import-untyped]
 
+    check_switches(progress=progress)
     models.check_model("infer", model)
     for depth, conv in enumerate(model.convs):
         if not models.is_separable(conv):

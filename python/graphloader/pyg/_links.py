@@ -49,6 +49,8 @@ class LinkLoader(HookedLoader):
         device: Any = None,
         **kwargs: Any,
     ) -> None:
+        check_switches(filter_per_worker=filter_per_worker)
+        self._settle()
         if link_sampler is not None or self.num_neighbors is None:
             require_sampler("link_sampler", link_sampler, "sample_from_edges")
         self.edge_label_index, self.edge_label = edge_label_index, edge_label

@@ -40,6 +40,8 @@ class NodeLoader(HookedLoader):
         device: Any = None,
         **kwargs: Any,
     ) -> None:
+        check_switches(filter_per_worker=filter_per_worker)
+        self._settle()
         if node_sampler is not None or self.num_neighbors is None:
             require_sampler("node_sampler", node_sampler, "sample_from_nodes")
         self.input_nodes, self.input_time, self.input_id = input_nodes, input_time, input_id
@@ -181,6 +183,7 @@ class HGTLoader(NodeLoader):
         filter_per_worker: bool | None = None,
         **kwargs: Any,
     ) -> None:
+        check_switches(is_sorted=is_sorted, filter_per_worker=filter_per_worker)
         from torch_geometric.data import HeteroData
         from torch_geometric.sampler import HGTSampler
 

@@ -68,9 +68,9 @@ class DataLoader(DropIn, TorchLoader[Any]):
         device: Any = None,
         **kwargs: Any,
     ) -> None:
+        check_torch_switches(kwargs | {"shuffle": shuffle})
         from torch_geometric.loader.dataloader import Collater
 
-        check_torch_switches(kwargs | {"shuffle": shuffle})
         as_int("num_workers", kwargs.get("num_workers", 0), 0)
         for name, keys in ("follow_batch", follow_batch), ("exclude_keys", exclude_keys):
             if isinstance(keys, str):

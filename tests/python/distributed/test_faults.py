@@ -199,6 +199,7 @@ if ending == "destroy":
 elif ending != "exit" and rank == "1":
     os.kill(os.getpid(), signal.SIGSTOP)
 elif ending == "interrupt":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         list(loader)
