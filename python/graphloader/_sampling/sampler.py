@@ -1,5 +1,6 @@
 """What a loader, its seeds and a shard need of a sampler. They know none by name."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import Field, fields
 from typing import Any, ClassVar
@@ -107,9 +108,10 @@ class Sampler:
 def require_sampler(sampler: Any) -> None:
     require("sampler", sampler, *Sampler.__subclasses__())
     if hasattr(sampler, "sample") and not sampler._IN_PYTHON:
-        raise TypeError(
+        warnings.warn(
             f"sampler is a {type(sampler).__name__}, which samples natively, so its sample() "
-            "would never be called; derive it from gl.PythonSampler, or rename that method"
+            "will never be called; derive it from gl.PythonSampler, or rename that method",
+            stacklevel=3,
         )
 
 

@@ -35,7 +35,7 @@ NodeSet& EmptySet(StreamContext& ctx, int64_t largest) {
 
 PickedEdges PickOnce(StreamContext& ctx, Plan plan, const PickStep& step) {
   constexpr double kBytesPerPick = 3 * sizeof(int64_t);
-  GRAPH_ASSERT(!plan.options.disjoint);
+  GRAPH_ASSERT(!plan.options.disjoint, "a single pick has no trees");
   plan.graph.num_edges(step.edge_type);  // Checks the type.
   GRAPH_CHECK_ARG(step.fanout >= kAllNeighbors && step.fanout <= INT32_MAX,
                   "fanout is ", step.fanout, "; use -1 to 2^31 - 1");

@@ -263,12 +263,12 @@ def test_what_it_would_not_heed_is_refused(options, name):
 
 
 @pytest.mark.parametrize("base, argument", [(gl.NeighborSampler, [2]), (gl.WalkSampler, 2)])
-def test_a_sample_that_would_never_be_called_is_refused(base, argument):
+def test_a_sample_that_will_never_be_called_gives_a_warning(base, argument):
     class Mine(base):
         def sample(self, graph, seeds, key):
             return seeds
 
-    with pytest.raises(TypeError, match=r"Mine.*never be called.*gl.PythonSampler"):
+    with pytest.warns(UserWarning, match=r"Mine.*never be called.*gl.PythonSampler"):
         loader_of(Mine(argument))
 
 
