@@ -33,6 +33,10 @@ class HopView {
     Open(code, row);
     return row;
   }
+  /// The one step of Open that a row with a single edge needs.
+  void KeepInTime(int64_t code, Row& row) const {
+    rows_.KeepInTime(row, rows_.root_times[row_codec_.Root(code)]);
+  }
   GRAPH_HOST_DEVICE Key KeyOf(int64_t code) const {
     const Key key = shared_key_ ? key_ : key_.With(row_codec_.Node(code));
     return row_codec_.disjoint() ? key.With(row_codec_.Root(code)) : key;

@@ -35,6 +35,17 @@ TEST_F(DriversTest, AgreeOnEveryCombinationOfOptions) {
   EXPECT_GT(edges, 5'000);
 }
 
+TEST_F(DriversTest, AgreeOnRowsOfOneEdge) {
+  const CheckedScope unchecked(false);
+  int64_t edges = 0;
+  for (uint64_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
+    RandomCase test(seed, /*lone_edges=*/true);
+    const Sampler sampler = test.Neighbors();
+    edges += ExpectEqual(sampler, test.MakeSeeds(test.num_node_types()), seed);
+  }
+  EXPECT_GT(edges, 300);
+}
+
 TEST_F(DriversTest, AgreeAndStayInBoundsInCheckedMode) {
   const CheckedScope checked(true);
   for (uint64_t seed = 1000; seed < 1040 && !HasFailure(); ++seed) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <numeric>
+
 #include "sampling/plan.h"
 #include "support.h"
 
@@ -8,7 +11,9 @@ namespace graph::testing {
 // A random graph with 1 to 3 node types, and random options for it.
 class RandomCase {
  public:
-  explicit RandomCase(uint64_t seed) : random_(seed), graph_(MakeGraph()) {}
+  // With `lone_edges`, no node has two in-edges of one type.
+  explicit RandomCase(uint64_t seed, bool lone_edges = false)
+      : random_(seed), graph_(MakeGraph(lone_edges)) {}
 
   Sampler Neighbors() { return Sampler::Neighbors(graph_, Options()); }
 
@@ -64,7 +69,7 @@ class RandomCase {
     return static_cast<int64_t>(random_() % limit);
   }
 
-  Graph MakeGraph() {
+  Graph MakeGraph(bool lone_edges) {
     Ints counts(1 + Below(3));
     for (int64_t& count : counts) count = 1 + Below(40);
     std::vector<EdgeList> lists(1 + Below(3));
@@ -74,6 +79,16 @@ class RandomCase {
         list.dst_type = static_cast<int>(Below(std::ssize(counts)));
       }
       const int64_t size = Below(8) == 0 ? 0 : Below(300);
+      if (lone_edges) {
+        Ints dst(counts[list.dst_type]);
+        std::iota(dst.begin(), dst.end(), 0);
+        std::ranges::shuffle(dst, random_);
+        dst.resize(std::min(size, std::ssize(dst) - Below(2)));
+        list.src =
+            Of(RandomInts(random_, std::ssize(dst), counts[list.src_type]));
+        list.dst = Of(dst);
+        continue;
+      }
       list.src = Of(RandomInts(random_, size, counts[list.src_type]));
       // Few destinations make hubs.
       list.dst =

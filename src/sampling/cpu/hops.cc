@@ -2,6 +2,7 @@
 
 #include "runtime/host_memory.h"
 #include "runtime/polling.h"
+#include "sampling/cpu/lone_edges.h"
 
 namespace graph::detail {
 
@@ -18,9 +19,11 @@ CpuHops::CpuHops(const BatchJob& job)
 
 std::unique_ptr<Picks> CpuHops::CountPicks(int hop, int edge_type) {
   const Adjacency& adjacency = job_.plan.edges[edge_type];
-  return std::make_unique<RowPicker>(job_.ctx, job_.View(hop, edge_type),
-                                     adjacency.csr,
-                                     visited_.frontier(adjacency.row_type));
+  const HopView view = job_.View(hop, edge_type);
+  const auto frontier = visited_.frontier(adjacency.row_type);
+  if (auto picks = PickLoneEdges(job_.ctx, view, adjacency.csr, frontier))
+    return picks;
+  return std::make_unique<RowPicker>(job_.ctx, view, adjacency.csr, frontier);
 }
 
 void CpuHops::BeginHop(const Hop& hop) {

@@ -127,21 +127,24 @@ std::pair<int64_t, int64_t> PickRows(const HopView view, const Rule rule,
   return {i, made};
 }
 
-/// Turns what PickRows left into edge ids and the neighbours' codes.
-inline void ReadNeighbors(const Rows rows, int64_t first_local,
+/// Turns what PickRows left in `picks.ids` into the edges' positions.
+inline void FindPositions(const Rows rows, int64_t first_local,
                           Span<const Row> opened, const EdgeColumns picks) {
-  const int64_t count = picks.ids.size();
-  if (!rows.by_time.empty()) {
-    for (int64_t i = 0; i < count; ++i) {
-      const Row& row = opened[picks.rows[i] - first_local];
-      const int64_t at = rows.Position(row, picks.ids[i] - row.first);
-      __builtin_prefetch(rows.indices.address(at));
-      if (!rows.edge_ids.empty()) __builtin_prefetch(rows.edge_ids.address(at));
-      picks.ids[i] = at;
-    }
+  if (rows.by_time.empty()) return;
+  for (int64_t i = 0; i < picks.ids.size(); ++i) {
+    const Row& row = opened[picks.rows[i] - first_local];
+    const int64_t at = rows.Position(row, picks.ids[i] - row.first);
+    __builtin_prefetch(rows.indices.address(at));
+    if (!rows.edge_ids.empty()) __builtin_prefetch(rows.edge_ids.address(at));
+    picks.ids[i] = at;
   }
+}
+
+/// Turns positions into edge ids, and trees' codes into the neighbours'.
+inline void ReadNeighbors(const Rows rows, const EdgeColumns picks) {
   ForEachPrefetched(
-      count, [&](int64_t i) { return rows.indices.address(picks.ids[i]); },
+      picks.ids.size(),
+      [&](int64_t i) { return rows.indices.address(picks.ids[i]); },
       [&](int64_t i) { picks.neighbors[i] += rows.indices[picks.ids[i]]; });
   if (rows.edge_ids.empty()) return;
   for (int64_t& id : picks.ids) id = rows.edge_ids[id];

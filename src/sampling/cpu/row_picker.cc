@@ -31,7 +31,6 @@ RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
 
 int64_t RowPicker::Next(Span<const int64_t> frontier, int64_t first_local,
                         EdgeColumns out) {
-  constexpr int64_t kChunk = 2048;
   const bool plain = plain_rows_.size() > 0;
   int64_t made = 0;
   if (plain) {
@@ -53,7 +52,8 @@ int64_t RowPicker::Next(Span<const int64_t> frontier, int64_t first_local,
     if (plain) {
       ReadPlainNeighbors(csr_, chunk);
     } else {
-      ReadNeighbors(view_.rows(), first_local, rows_.span(), chunk);
+      FindPositions(view_.rows(), first_local, rows_.span(), chunk);
+      ReadNeighbors(view_.rows(), chunk);
     }
   });
   return made;

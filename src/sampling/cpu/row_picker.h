@@ -17,6 +17,10 @@ class Picks {
   /// from `first_local`.
   virtual int64_t Next(Span<const int64_t> frontier, int64_t first_local,
                        EdgeColumns out) = 0;
+
+ protected:
+  /// About as many picks as stay in the cache between passes.
+  static constexpr int64_t kChunk = 2048;
 };
 
 /// Picks from rows that this process holds, in chunks that stay in the cache.

@@ -142,6 +142,14 @@ struct Rows {
     return {first, degree, 0, degree, degree, 0, false, false};
   }
 
+  /// Narrows a whole row to the times in `range`. Requires times.
+  GRAPH_HOST_DEVICE void KeepInTime(Row& row, TimeRange range) const {
+    row.end = CountUpTo(row, range.latest);
+    if (range.earliest <= clock.origin) return;
+    const uint32_t begin = CountUpTo(row, range.earliest - 1);
+    row.begin = begin < row.end ? begin : row.end;
+  }
+
   /// Narrows a whole row for the tree of `root`, and counts its picks.
   GRAPH_HOST_DEVICE void Narrow(Row& row, int64_t root, Quota quota) const {
     if (!plain()) {
@@ -181,13 +189,6 @@ struct Rows {
       if (coarse_at(offset) < coarse) return true;
       return TimeAt(Position(row, offset)) <= time;
     }));
-  }
-
-  GRAPH_HOST_DEVICE void KeepInTime(Row& row, TimeRange range) const {
-    row.end = CountUpTo(row, range.latest);
-    if (range.earliest <= clock.origin) return;
-    const uint32_t begin = CountUpTo(row, range.earliest - 1);
-    row.begin = begin < row.end ? begin : row.end;
   }
 
   GRAPH_HOST_DEVICE void CountEligible(Row& row) const {
