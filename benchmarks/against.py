@@ -26,7 +26,10 @@ PATHS = {
     "blocks": ("plain", {"blocks": True}),
     "features": ("plain", {"features": True}),
     "32 seeds": ("plain", {"batch_size": 32, "fanouts": [10, 10]}),
-    **{case: (case, {}) for case in "weighted typed temporal recent links excluded".split()},
+    **{
+        case: (case, {})
+        for case in ["weighted", "typed", "temporal", "recent", "links", "excluded"]
+    },
 }
 
 
