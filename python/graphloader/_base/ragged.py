@@ -56,7 +56,8 @@ class Ragged:
         offsets = torch.cat([self.offsets[:1], lengths.cumsum(0)])
         shifts = (starts - offsets[:-1]).repeat_interleave(lengths)
         positions = shifts + torch.arange(len(shifts), device=shifts.device)
-        return self._unchecked(self.values[positions], offsets)
+        # Older torches select any dtype from a matrix, but no uint64 or float8 from a vector.
+        return self._unchecked(self.values[:, None].index_select(0, positions)[:, 0], offsets)
 
     def __iter__(self) -> Iterator[torch.Tensor]:
         return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))

@@ -130,3 +130,9 @@ def test_damaged_offsets_in_a_store_are_an_error(tmp_path):
     (tmp_path / table["offsets"]["file"]).write_bytes(torch.tensor([0, 2**40, 3]).numpy().tobytes())
     with pytest.raises(ValueError, match="damaged"):
         gl.DataLoader(gl.open(tmp_path), [0], gl.NeighborSampler([1]))
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.uint64, torch.float8_e5m2])
+def test_rows_of_rare_dtypes_can_be_indexed(dtype):
+    rows = gl.Ragged(torch.arange(5).to(dtype), [0, 2, 2, 5])[torch.tensor([2, 0])]
+    assert rows.values.dtype == dtype and rows.values.float().tolist() == [2, 3, 4, 0, 1]
