@@ -11,6 +11,7 @@ class RelaxedCapture {
   RelaxedCapture();
   RelaxedCapture(const RelaxedCapture&) = delete;
   RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  // NOLINTNEXTLINE(performance-trivially-destructible): only without CUDA.
   ~RelaxedCapture();
 
  private:
