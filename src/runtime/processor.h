@@ -29,4 +29,15 @@ inline bool HasAvx512() {
 #endif
 }
 
+/// Whether one core writes more slowly with streaming stores than into lines
+/// that it has prefetched. So do the Xeons of Skylake's design, by a fifth.
+inline bool StreamsSlowly() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("skylake-avx512") ||
+         __builtin_cpu_is("cascadelake") || __builtin_cpu_is("cooperlake");
+#else
+  return false;
+#endif
+}
+
 }  // namespace graph::detail

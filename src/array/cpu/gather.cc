@@ -1,6 +1,7 @@
 // The gather waits for memory twice: for scattered reads, which it prefetches,
 // and for the lines of the output, which ordinary stores would first read. A
-// large output is therefore written with streaming stores.
+// large output is therefore written with streaming stores, or prefetched too on
+// a processor where those are slow.
 #include "array/cpu/gather.h"
 
 #include <algorithm>
@@ -31,12 +32,26 @@ void GatherPlain(const RowSource source, std::byte* out) {
 }
 
 #ifdef __x86_64__
-// Streams each row's whole vectors straight from the table. The vector that
+template <bool kStreams>
+[[gnu::target("avx2"), gnu::always_inline]] inline void Write(__m256i* to,
+                                                              __m256i vector) {
+  constexpr uintptr_t kAhead = 4 << 10;
+  if constexpr (kStreams) {
+    _mm256_stream_si256(to, vector);
+  } else {
+    // As an integer, since it may lie past the output.
+    const uintptr_t later = reinterpret_cast<uintptr_t>(to) + kAhead;
+    __builtin_prefetch(reinterpret_cast<const void*>(later));
+    _mm256_store_si256(to, vector);
+  }
+}
+
+// Writes each row's whole vectors straight from the table. The vector that
 // straddles two rows is put together from the end of one and the start of the
 // next. Requires rows of at least one vector, and `out` aligned to a vector.
-template <typename Vector>
-[[gnu::target("avx2,f16c")]] void GatherStreaming(const RowSource source,
-                                                  const Array& out) {
+template <typename Vector, bool kStreams>
+[[gnu::target("avx2,f16c")]] void GatherVectors(const RowSource source,
+                                                const Array& out) {
   constexpr int64_t kVector = Vector::kBytes;
   auto* to = reinterpret_cast<__m256i*>(out.data());
   const int64_t bytes = source.row_bytes();
@@ -48,11 +63,11 @@ template <typename Vector>
     int64_t at = 0;
     if (carried > 0) {
       std::memcpy(seam + kVector, row, kVector);
-      _mm256_stream_si256(to++, Vector::Load(seam + kVector - carried));
+      Write<kStreams>(to++, Vector::Load(seam + kVector - carried));
       at = kVector - carried;
     }
     for (; at + kVector <= bytes; at += kVector) {
-      _mm256_stream_si256(to++, Vector::Load(row + at));
+      Write<kStreams>(to++, Vector::Load(row + at));
     }
     carried = bytes - at;
     std::memcpy(seam, row + bytes - kVector, kVector);
@@ -60,6 +75,12 @@ template <typename Vector>
   const __m256i last = Vector::Load(seam + kVector - carried);
   std::memcpy(to, &last, carried * sizeof(last) / kVector);
   _mm_sfence();
+}
+
+template <typename Vector>
+void GatherLarge(const RowSource source, const Array& out) {
+  StreamsSlowly() ? GatherVectors<Vector, false>(source, out)
+                  : GatherVectors<Vector, true>(source, out);
 }
 
 // Widens as many whole vectors as `out` holds.
@@ -73,7 +94,7 @@ template <typename Vector>
   }
 }
 
-bool IsStreamed(const Array& out) {
+bool IsLarge(const Array& out) {
   return out.shape().row_bytes() >= kCacheLine &&
          out.shape().bytes() >= kStreamedBytes && HasAvx2();
 }
@@ -101,9 +122,9 @@ bool GatherWidenedOnCpu([[maybe_unused]] const Array& table,
                         [[maybe_unused]] Encoding encoding,
                         [[maybe_unused]] const Array& out) {
 #ifdef __x86_64__
-  if (IsStreamed(out) && !IsPaged(table)) {
+  if (IsLarge(out) && !IsPaged(table)) {
     DispatchWidened(encoding, [&]<typename Vector>(Vector) {
-      GatherStreaming<Vector>(RowSource(table, index), out);
+      GatherLarge<Vector>(RowSource(table, index), out);
     });
     return true;
   }
@@ -115,7 +136,7 @@ void GatherOnCpu(const Array& table, const Array& index, const Array& out) {
   if (GatherPaged(table, index, out)) return;
   const RowSource source(table, index);
 #ifdef __x86_64__
-  if (IsStreamed(out)) return GatherStreaming<CopiedVector>(source, out);
+  if (IsLarge(out)) return GatherLarge<CopiedVector>(source, out);
 #endif
   switch (source.row_bytes()) {
     case 1:
