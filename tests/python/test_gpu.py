@@ -195,6 +195,19 @@ def test_the_pyg_drop_in_delivers_the_cpu_batches(gpu, kind):
         conv(got[0].x, got[0].edge_index).sum().backward()
 
 
+def test_small_graphs_are_collated_as_pyg_does(gpu):
+    data_module = pytest.importorskip("torch_geometric.data")
+    from graphloader import pyg
+
+    graphs = [
+        data_module.Data(x=torch.rand(n, 3), edge_index=torch.randint(n, (2, 2 * n)))
+        for n in range(1, 40)
+    ]
+    (got,) = pyg.DataLoader(graphs, batch_size=len(graphs), device=gpu)
+    assert got.x.device.type == gpu
+    assert plain(got.to_dict()) == plain(data_module.Batch.from_data_list(graphs).to_dict())
+
+
 @pytest.mark.parametrize("options", [{}, {"aggregate": {"x": "mean"}}, {"pad": True}], ids=str)
 def test_a_stock_model_runs_by_layers_and_over_the_whole_graph(gpu, options):
     data_module = pytest.importorskip("torch_geometric.data")

@@ -41,6 +41,7 @@ template <bool kStreams>
   } else {
     // As an integer, since it may lie past the output.
     const uintptr_t later = reinterpret_cast<uintptr_t>(to) + kAhead;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     __builtin_prefetch(reinterpret_cast<const void*>(later));
     _mm256_store_si256(to, vector);
   }
