@@ -33,7 +33,7 @@ void BindShards(py::module_& module) {
       .def(py::init<std::shared_ptr<Shard>, SeedSource, LoaderOptions>())
       .def("size", &ShardBuilder::num_batches)
       .def("update", &ShardBuilder::Update)
-      .def("begin_epoch", &ShardBuilder::BeginEpoch)
+      .def("begin_epoch", &ShardBuilder::BeginEpoch, ReleasesGil())
       .def("begin_batch", &ShardBuilder::BeginBatch)
       .def("ask", &ShardBuilder::Ask, ReleasesGil())
       .def("has_more", &ShardBuilder::has_more)

@@ -41,6 +41,8 @@ class LoaderConfig:
     aggregate: tuple[tuple[str, str], ...] = ()
     pad: bool = False
     distinct: bool = False
+    #: With `own_seeds`, the description of the partition.
+    dealt_by: str | None = None
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -57,6 +59,7 @@ class LoaderConfig:
             "sampler": type(self.sampler).__name__,
             **describe("sampler", self.sampler._settings()),
             **order,
+            **describe("own_seeds", {"partition": self.dealt_by}),
         }
 
     def out_of_memory(self, error: MemoryError, seeds: Seeds | None = None) -> MemoryError:

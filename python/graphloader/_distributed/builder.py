@@ -21,6 +21,7 @@ from .._graph.tables import OwnedTable
 from .._sampling.sampler import ON_A_SHARD
 from .._sampling.seeds import Target
 from .channel import Channel
+from .dealing import owners_of
 from .epoch import Exchanger, ShardEpoch, Traffic
 from .shard import Shard
 
@@ -55,6 +56,7 @@ class ShardBuilder:
         graph, size = self._shard._sampled, config.batch_size
         with channel.together():
             self.bound = config.seeds._bind(Target(graph, config.sampler, _CPU, size, 0, find_ends))
+            self._owners = owners_of(config.seeds, self._shard) if config.dealt_by else None
         self._native = self._new_native()
         self._prepare(snapshot)
 
@@ -177,7 +179,7 @@ class ShardBuilder:
         snapshot = self._take_snapshot()
         caches, lend = self._prepare(snapshot), Loans()
         with self._channel.together():
-            self._native.begin_epoch(schedule.native(lend))
+            self._native.begin_epoch(schedule.native(lend), lend(self._owners))
         window, read = self.config.prefetch or 2, (snapshot, caches)
         self._exchanger = Exchanger(
             self._native, self._channel, self._traffic, schedule.steps, window, read

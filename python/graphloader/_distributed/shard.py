@@ -49,11 +49,15 @@ class Shard(Graph):
     def _stored(self, node_type: str, name: str) -> torch.Tensor:
         return self._store.ndata[node_type]._tables[name].peek()  # type: ignore[no-any-return]
 
+    def _packed_places(self, number: int) -> torch.Tensor:
+        return self._stored(layout.every(self._schema.nodes.names[number]), "place")
+
+    def _owners(self, number: int) -> torch.Tensor:
+        return self._packed_places(number) & (2 ** layout.owner_bits(self._ranks) - 1)
+
     def _places(self, number: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Each node's owner and row."""
-        places = self._stored(layout.every(self._schema.nodes.names[number]), "place")
-        bits = layout.owner_bits(self._ranks)
-        return places & (2**bits - 1), places >> bits
+        return self._owners(number), self._packed_places(number) >> layout.owner_bits(self._ranks)
 
     def _own_nodes(self, number: int) -> torch.Tensor:
         owners, rows = self._places(number)

@@ -23,6 +23,7 @@ from .._building.snapshot import Snapshot
 from .._building.stats import Stopwatch
 from .._distributed.builder import ShardBuilder
 from .._distributed.channel import Channel, as_timeout
+from .._distributed.dealing import describe_partition
 from .._distributed.shard import Shard
 from .._graph.graph import Graph
 from .._sampling.batch import Batch
@@ -71,6 +72,9 @@ class DataLoader:
             rank makes the loader, and starts each epoch, at the same point. All take equally many
             steps: `drop_last` drops the odd batches, and otherwise `batch.is_padding` marks
             repeats.
+        own_seeds: With a `Shard`, deals each rank the seeds that it owns, as far as the ranks'
+            shares allow. That saves traffic if neighbours share an owner, as after METIS. The
+            batches then depend on the partition too.
         timeout: With `distributed`, the seconds to wait for another rank; by default 1,800.
     """
 
@@ -103,6 +107,7 @@ class DataLoader:
         placement: Placement | None = None,
         batch_sampler: Iterable[Any] | None = None,
         distributed: bool = False,
+        own_seeds: bool = False,
         timeout: float | timedelta | None = None,
     ) -> None:
         require("distributed", distributed, bool)
@@ -116,6 +121,7 @@ class DataLoader:
 
         def checked() -> LoaderConfig:
             check_switches(shuffle=shuffle, drop_last=drop_last, pad=pad, distinct=distinct)
+            check_switches(own_seeds=own_seeds)
             require("edge_ids", edge_ids, bool)
             require("graph", graph, Graph)
             require_sampler(sampler)
@@ -152,6 +158,9 @@ class DataLoader:
                 pad=bool(pad),
                 distinct=bool(distinct),
             )
+            if own_seeds:
+                partition = describe_partition(graph, batch_sampler=config.has_batch_sampler)
+                config = replace(config, dealt_by=partition)
             if config.widen:
                 wanted = select(graph, config.node_features, config.edge_features)
                 encodings(Snapshot(wanted, anew=False).features, config.widen)

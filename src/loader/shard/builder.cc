@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "loader/shard/dealing.h"
 #include "sampling/driver.h"
 #include "sampling/lazy_index.h"
 #include "sampling/method.h"
@@ -35,8 +36,12 @@ void ShardBuilder::Update(const Sampler& sampler,
   tables_ = std::move(tables);
 }
 
-void ShardBuilder::BeginEpoch(const Schedule& schedule) {
-  order_.emplace(seeds_.source().Size(options_.batch_size), options_, schedule);
+void ShardBuilder::BeginEpoch(const Schedule& schedule, const Array& owners) {
+  order_.reset();
+  order_.emplace(
+      seeds_.source().Size(options_.batch_size), options_,
+      owners ? DealToOwners(schedule, options_, owners, shard_->num_ranks())
+             : schedule);
   key_ = {options_.random_seed, schedule.epoch};
 }
 

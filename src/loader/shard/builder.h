@@ -28,7 +28,8 @@ class ShardBuilder {
   /// Features come out in the order of `tables`.
   /// @throws std::invalid_argument for a sampler that needs the whole graph.
   void Update(const Sampler& sampler, std::vector<ShardTables> tables);
-  void BeginEpoch(const Schedule& schedule);
+  /// With `owners`, which has a rank for each seed, see DealToOwners.
+  void BeginEpoch(const Schedule& schedule, const Array& owners);
 
   /// Starts the nth batch of the schedule.
   void BeginBatch(int64_t nth);
