@@ -71,6 +71,20 @@ struct WalkOptions {
   double q = 1;
 };
 
+/// The edges that make up a node's history. A self-loop counts once.
+enum class HistoryEdges { kIn, kOut, kBoth };
+
+/// For a graph of one node type and one edge type, with fewer than 2^32 of
+/// each. An edge is eligible strictly before the time of its row: the seed's,
+/// and in later hops that of the edge which led there. Among equal times the
+/// higher edge id is the later. Histories ignore Seeds::excluded.
+struct HistoryOptions {
+  std::vector<int64_t> fanouts = {};  ///< The slots of a row: 1 to 4,096.
+  Array times = {};  ///< For each edge, as in TimeOptions.
+  bool most_recent = true;  ///< Or else uniform, without repeats.
+  HistoryEdges edges = HistoryEdges::kIn;
+};
+
 /// An edge that no node may pick. An id of -1 means every edge from src to dst.
 struct ExcludedEdge {
   int edge_type = 0;
@@ -103,12 +117,17 @@ enum class EdgeLayout {
 /// What was sampled. Its arrays are kInt64, and a position in `ids` is a local
 /// id. Block h has the edges of hop h; its destinations are the nodes found
 /// before that hop, and its sources those found up to its end.
+///
+/// In histories, each seed or slot has a row of slots in the next hop, oldest
+/// first. The ids of nodes and edges list those, with no `index`. A row's first
+/// slots may be padding, with the ids -1, and with zeros as time and features.
 struct Subgraph {
   struct Nodes {
     Array ids;    ///< The seeds, then new nodes in order of first appearance.
     Array roots;  ///< If disjoint: each node's seed, counted over all types.
     std::vector<int64_t> per_hop;  ///< The seeds, then each hop's new nodes.
     Array mask = {};               ///< If padded: kUInt8, and zero for padding.
+    Array times = {};  ///< In histories: kInt64, or kFloat64 for floats.
   };
   struct Edges {
     Array index;  ///< Two rows of local ids: sources and destinations.
@@ -138,6 +157,8 @@ class Sampler {
   /// is negative or not finite.
   static Sampler Neighbors(const Graph& graph, NeighborOptions options);
   static Sampler Walks(const Graph& graph, WalkOptions options);
+  /// Indexes the edges by time at once, on the host.
+  static Sampler Histories(const Graph& graph, const HistoryOptions& options);
 
   /// This sampler with its graph copied to the context's device. Waits.
   Sampler To(Context& context) const;

@@ -7,6 +7,7 @@ from ._base.info import info
 from ._base.ragged import Ragged
 from ._building.placement import Placement
 from ._building.steps import pick, relabel
+from ._building.time_batches import TimeBatches
 from ._distributed.partition import partition
 from ._distributed.shard import Shard
 from ._graph.graph import Graph
@@ -19,6 +20,8 @@ from ._io.relational.table import Table
 from ._loader.loader import DataLoader
 from ._sampling.batch import Batch
 from ._sampling.custom import PythonSampler
+from ._sampling.history import HistorySampler
+from ._sampling.history_hop import HistoryHop
 from ._sampling.layers import Block
 from ._sampling.links import Links
 from ._sampling.samplers import NeighborSampler, WalkSampler
@@ -35,6 +38,8 @@ __all__ = [
     "Clusters",
     "DataLoader",
     "Graph",
+    "HistoryHop",
+    "HistorySampler",
     "Links",
     "NeighborSampler",
     "Nodes",
@@ -44,6 +49,7 @@ __all__ = [
     "Saint",
     "Shard",
     "Table",
+    "TimeBatches",
     "WalkSampler",
     "borrow",
     "gather_rows",

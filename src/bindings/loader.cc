@@ -33,6 +33,7 @@ void BindResults(py::module_& module) {
       .def_readonly("ids", &Subgraph::Nodes::ids)
       .def_readonly("roots", &Subgraph::Nodes::roots)
       .def_readonly("mask", &Subgraph::Nodes::mask)
+      .def_readonly("times", &Subgraph::Nodes::times)
       .def_readonly("per_hop", &Subgraph::Nodes::per_hop);
   py::class_<Subgraph::Edges>(module, "EdgeSet")
       .def_readonly("index", &Subgraph::Edges::index)

@@ -3,6 +3,7 @@
 #include "sampling/fingerprint.h"
 #include "sampling/gpu_edges.h"
 #include "sampling/plan.h"
+#include "sampling/seeds/source.h"
 
 namespace graph::bindings {
 namespace {
@@ -80,7 +81,17 @@ void BindSamplers(py::module_& module) {
       .Field("weights", &WalkOptions::weights)
       .Field("p", &WalkOptions::p)
       .Field("q", &WalkOptions::q);
+  py::enum_<HistoryEdges>(module, "HistoryEdges")
+      .value("in", HistoryEdges::kIn)
+      .value("out", HistoryEdges::kOut)
+      .value("both", HistoryEdges::kBoth);
+  Options<HistoryOptions>(module, "HistoryOptions")
+      .Field("fanouts", &HistoryOptions::fanouts)
+      .Field("times", &HistoryOptions::times)
+      .Field("most_recent", &HistoryOptions::most_recent)
+      .Field("edges", &HistoryOptions::edges);
   py::class_<Sampler>(module, "Sampler")
+      .def_static("histories", &Sampler::Histories, ReleasesGil())
       .def_static(
           "neighbors",
           [](const Graph& graph, const NeighborOptions& options,
@@ -128,6 +139,10 @@ void BindSeeds(py::module_& module) {
       .Field("steps", &SaintOptions::steps)
       .Field("length", &SaintOptions::length);
   py::class_<SeedSource>(module, "SeedSource")
+      .def("size",
+           [](const SeedSource& seeds, int64_t batch_size) {
+             return seeds.source().Size(batch_size);
+           })
       .def_static("nodes", &SeedSource::Nodes, ReleasesGil())
       .def_static("links", &SeedSource::Links, ReleasesGil())
       .def_static("clusters", &SeedSource::Clusters, ReleasesGil())

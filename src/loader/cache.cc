@@ -33,7 +33,7 @@ std::vector<int64_t> Heat(const Plan& plan, int type,
     const std::optional<Subgraph> subgraph = trial(index);
     if (!subgraph) break;
     for (const int64_t node : View(subgraph->nodes[type].ids)) {
-      heat[node] += int64_t{1} << 28;
+      if (node >= 0) heat[node] += int64_t{1} << 28;
     }
   }
   return heat;

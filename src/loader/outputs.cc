@@ -21,7 +21,12 @@ void CheckOutput(const PlacedInputs& inputs, EdgeLayout layout, bool pad) {
   GRAPH_CHECK_ARG(
       !pad || !inputs.distinct,
       "distinct gives tables whose sizes do not repeat; leave it or pad out");
+  GRAPH_CHECK_ARG(!inputs.distinct || !plan.method->HasGaps(),
+                  "distinct is on, but histories have a row for each slot; "
+                  "leave it out");
   for (const PlacedFeature& feature : inputs.features) {
+    GRAPH_CHECK_ARG(!feature.offsets || !plan.method->HasGaps(),
+                    "histories need equal rows; leave the ragged tables out");
     const std::optional<Aggregation>& aggregation = feature.given.aggregate;
     GRAPH_CHECK_ARG(
         !feature.offsets || !(pad || aggregation || feature.given.widen),

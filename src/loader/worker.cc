@@ -6,6 +6,7 @@
 #include "array/ragged.h"
 #include "loader/outputs.h"
 #include "sampling/driver.h"
+#include "sampling/method.h"
 
 namespace graph::detail {
 namespace {
@@ -19,7 +20,7 @@ void ForEachArray(Batch& batch, Subgraph& subgraph, Visit visit) {
     for (Array& array : list) each(array);
   };
   for (Subgraph::Nodes& nodes : subgraph.nodes)
-    each(nodes.ids, nodes.roots, nodes.mask);
+    each(nodes.ids, nodes.roots, nodes.mask, nodes.times);
   for (Subgraph::Edges& edges : subgraph.edges) {
     each(edges.index, edges.ids, edges.indices, edges.mask);
     each_in(edges.indptr);
@@ -39,6 +40,19 @@ void DropUnreadIds(StreamContext& ctx, const PlacedInputs& inputs,
   for (const int type : inputs.without_ids) {
     ctx.Keep(std::exchange(subgraph.edges[type].ids, {}).buffer());
   }
+}
+
+// Reads the first row for each -1, and then clears it.
+template <typename Gather>
+Array GatherWithGaps(StreamContext& ctx, Array table, const Array& ids,
+                     Gather gather) {
+  if (table.rows() == 0) {
+    table = NewArray(ctx, "stand-in row",
+                     {table.dtype(), 1, table.shape().cols}, Use::kScratch);
+  }
+  Array rows = gather(table, DriverOf(ctx).CloseGaps(ctx, ids));
+  if (rows.shape().bytes() > 0) DriverOf(ctx).ZeroGaps(ctx, ids, rows);
+  return rows;
 }
 
 }  // namespace
@@ -213,10 +227,15 @@ void Worker::Gather(StreamContext& ctx, Draft& draft) {
       if (given.widen && widens) rows = WidenRows(ctx, rows, *given.widen);
       continue;
     }
+    const auto gather = [&](const Array& from, const RowIndex& index) {
+      return given.widen && widens
+                 ? GatherWidened(ctx, from, index, *given.widen, cache)
+                 : GatherRows(ctx, from, index, cache);
+    };
     const RowIndex index = RowsOf(given, draft);
-    rows = given.widen && widens
-               ? GatherWidened(ctx, table, index, *given.widen, cache)
-               : GatherRows(ctx, table, index, cache);
+    rows = inputs.host->method->HasGaps()
+               ? GatherWithGaps(ctx, table, index.ids, gather)
+               : gather(table, index);
     if (!given.aggregate) continue;
     batch.aggregated[i].resize(inputs.placed.num_edge_types());
     for (int type = 0; type < inputs.placed.num_edge_types(); ++type) {

@@ -16,6 +16,11 @@ struct WalkPlan {
   WalkBias bias;
 };
 
+struct HistoryPlan {
+  std::vector<int64_t> fanouts;
+  bool most_recent;
+};
+
 /// The sampling kernels of one kind of device. A job's arrays are on it.
 class Driver {
  public:
@@ -23,6 +28,13 @@ class Driver {
   virtual void AddReverses(StreamContext& ctx, const Plan& plan,
                            Subgraph& subgraph) const = 0;
   virtual Array Walk(const BatchJob& job, const WalkPlan& walk) const = 0;
+  virtual Subgraph Histories(const BatchJob& job,
+                             const HistoryPlan& history) const = 0;
+  /// A copy of `ids` on scratch memory, with 0 for each -1.
+  virtual Array CloseGaps(StreamContext& ctx, const Array& ids) const = 0;
+  /// Clears the contiguous `rows` whose id is -1.
+  virtual void ZeroGaps(StreamContext& ctx, const Array& ids,
+                        const Array& rows) const = 0;
   /// Pads a settled batch in kCoo.
   virtual void Pad(StreamContext& ctx, const Plan& plan, const HopSizes& sizes,
                    Sampled& sampled) const = 0;

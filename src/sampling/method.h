@@ -15,6 +15,8 @@ class Method {
   virtual bool HasLayers(const Plan& plan) const = 0;
   /// Whether it reads that type's edge ids, other than to hand them out.
   virtual bool ReadsEdgeIds(const Plan& plan, int edge_type) const = 0;
+  /// Whether a batch's ids of nodes and edges may be -1.
+  virtual bool HasGaps() const { return false; }
 };
 
 }  // namespace graph::detail

@@ -11,6 +11,9 @@ void Plan::ForEachArray(const std::function<void(Array&)>& visit) {
       if (*array) visit(*array);
     }
   }
+  for (Array& array : method_arrays) {
+    if (array) visit(array);
+  }
 }
 
 Adjacency AdjacencyOf(const Graph& graph, int type, Direction direction) {

@@ -61,6 +61,8 @@ struct Plan {
   NeighborOptions options;
   std::vector<Adjacency> edges = {};
   std::shared_ptr<const Method> method = nullptr;
+  /// What the method reads besides `edges`. Any may be absent.
+  std::vector<Array> method_arrays = {};
   bool temporal = false;
   bool float_times = false;
   Device device = {};
@@ -93,6 +95,7 @@ void OnePerType(const char* name, std::vector<Array>& arrays, int count);
 Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
                    std::string_view rule = {});
 Plan PlanWalks(const Graph& graph, WalkOptions options);
+Plan PlanHistories(const Graph& graph, const HistoryOptions& options);
 Sampler SamplerOf(Plan plan);
 
 }  // namespace graph::detail

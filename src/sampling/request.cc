@@ -11,7 +11,7 @@ namespace graph::detail {
 namespace {
 
 double FromOrderedTime(int64_t time) {
-  return std::bit_cast<double>(time < 0 ? -time | INT64_MIN : time);
+  return std::bit_cast<double>(BitsOfOrdered(time));
 }
 
 // Requires `request.codes` to hold plain global ids still.

@@ -31,6 +31,10 @@ Sampler Sampler::Walks(const Graph& graph, WalkOptions options) {
   return Sampler(detail::PlanWalks(graph, std::move(options)));
 }
 
+Sampler Sampler::Histories(const Graph& graph, const HistoryOptions& options) {
+  return Sampler(detail::PlanHistories(graph, options));
+}
+
 Sampler Sampler::To(Context& context) const {
   auto plan = std::make_shared<detail::Plan>(*host_);
   plan->ForEachArray([&](Array& array) { array = array.To(context); });

@@ -32,7 +32,7 @@ inline Ints Read(Context& context, const Array& array) {
     return {detail::View<int32_t>(host).begin(),
             detail::View<int32_t>(host).end()};
   }
-  return {host.values<int64_t>().begin(), host.values<int64_t>().end()};
+  return {detail::View(host).begin(), detail::View(host).end()};
 }
 
 inline Ints RandomInts(Random& random, int64_t count, int64_t limit) {
@@ -50,9 +50,10 @@ inline Graph RandomGraph(Random& random, int64_t nodes, int64_t edges) {
 inline std::vector<Ints> Flatten(Context& context, const Subgraph& subgraph) {
   std::vector<Ints> parts{Read(context, subgraph.walks)};
   for (const Subgraph::Nodes& nodes : subgraph.nodes) {
-    parts.insert(parts.end(),
-                 {Read(context, nodes.ids), Read(context, nodes.roots),
-                  nodes.per_hop, Read(context, nodes.mask)});
+    parts.insert(
+        parts.end(),
+        {Read(context, nodes.ids), Read(context, nodes.roots), nodes.per_hop,
+         Read(context, nodes.mask), Read(context, nodes.times)});
   }
   for (const Subgraph::Edges& edges : subgraph.edges) {
     parts.insert(

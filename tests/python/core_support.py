@@ -47,7 +47,7 @@ def plain(value):
     """Batches, at any depth, as lists and dicts that compare with ==."""
     if isinstance(value, torch.Tensor):
         return value.tolist()
-    if isinstance(value, gl.Batch | gl.Block):
+    if isinstance(value, gl.Batch | gl.Block | gl.HistoryHop):
         return plain(vars(value))
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}

@@ -54,6 +54,13 @@ def test_picks_are_those_of_stream_version_1(expected, device):
     assert digest([(b.n_id, b.edge_index, b.e_id, b.walks) for b in loader]) == expected
 
 
+def test_uniform_histories_are_those_of_stream_version_1(device):
+    sampler = gl.HistorySampler([70, 3], edge_time="t", most_recent=False, direction="both")
+    seeds = gl.Nodes(range(40), time=range(40, 80))
+    loader = gl.DataLoader(arithmetic_graph(), seeds, sampler, batch_size=16, seed=3, device=device)
+    assert digest([hop.e_id for batch in loader for hop in batch.hops]) == "f6c6e74dd2168f25"
+
+
 def test_workers_and_random_access_change_nothing(device):
     expected = plain(make_loader())
     for workers, prefetch in ((0, None), (1, None), (2, None), (5, 1)):

@@ -72,6 +72,18 @@ def test_every_rule_gives_the_cpu_batches(graph, fanouts, subgraph, gpu):
         assert plain(cuda[1]) == plain(cpu[1]), sampler
 
 
+@pytest.mark.parametrize("placement", PLACEMENTS, ids=str)
+def test_every_placement_gives_the_cpu_histories(graph, placement, gpu):
+    links = gl.Links(graph.edges(), time=graph.edata["t"], negatives=1, triplets=True)
+    for most_recent in (True, False):
+        sampler = gl.HistorySampler([35, 2], edge_time="t", most_recent=most_recent)
+        cpu, cuda = (
+            gl.DataLoader(graph, links, sampler, batch_size=3, seed=0, **where)
+            for where in ({}, {"device": gpu, "placement": placement})
+        )
+        assert plain(cuda[1]) == plain(cpu[1])
+
+
 def test_a_batch_is_safe_on_the_current_stream_and_on_a_recorded_one(graph):
     expected = [batch.ndata["x"].sum(1).tolist() for batch in make_loader(graph)]
     current, other, sums = torch.cuda.Stream(), torch.cuda.Stream(), []

@@ -17,6 +17,7 @@ LEAST_NANOSECONDS = 1e16
 _LEAST_UNIX_SECONDS = 1e8
 _APART = 100  # Units differ by 1,000 or more.
 _SAMPLE = 255
+_SECOND = 10**9
 
 
 def holds_datetimes(value: Any) -> bool:
@@ -64,3 +65,14 @@ def require_one_unit(a: Clock, b: Clock) -> None:
     may_be_datetimes = high.datetimes is None and high.size >= LEAST_NANOSECONDS
     if high.datetimes or may_be_datetimes or low.size >= _LEAST_UNIX_SECONDS:
         warnings.warn(problem, stacklevel=2)
+
+
+def check_duration(name: str, duration: Any, clock: Clock) -> None:
+    """Holds a length of time to the unit of the times that it is for."""
+    if holds_datetimes(duration):
+        require_one_unit(clock, Clock(name, True, 100 * LEAST_NANOSECONDS))
+    elif clock.datetimes and clock.size >= LEAST_NANOSECONDS and 0 < duration < _SECOND:
+        warnings.warn(
+            f"{name} is {duration}, which counts as nanoseconds since {clock}; give a timedelta",
+            stacklevel=2,
+        )

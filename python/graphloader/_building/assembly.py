@@ -9,6 +9,8 @@ from .. import _core
 from .._base.native import to_tensor
 from .._base.ragged import Ragged
 from .._sampling.batch import Batch, turned
+from .._sampling.history import HistorySampler
+from .._sampling.history_hop import cut_into_hops
 from .._sampling.seeds import BoundSeeds
 from .._sampling.tensors import Derived
 from .config import LoaderConfig
@@ -74,6 +76,11 @@ def to_batch(
     fields["e_id"] = by_edge([to_tensor(some.ids) for some in edges]) if config.edge_ids else None
     fields["ndata"], fields["edata"] = by_node(ndata), by_edge(edata)
     fields["num_sampled_nodes"] = by_node(node_counts)
+    if isinstance(config.sampler, HistorySampler):
+        times, mask = to_tensor(nodes[0].times), _mask(nodes[0].mask)
+        cut_into_hops(fields, times, mask, config.sampler.fanouts)
+        seeds.describe(raw, batch)
+        return batch
     hops = len(node_counts[0]) - 1 if nodes else 0
     if all(len(counts) == hops for counts in edge_counts):
         fields["num_sampled_edges"] = by_edge(edge_counts)

@@ -9,6 +9,7 @@ from .. import _core
 from .._base.inputs import as_ids
 from .._base.native import Loans
 from .settings import plain
+from .time_batches import TimeBatches
 
 
 class Order(NamedTuple):
@@ -19,6 +20,8 @@ class Order(NamedTuple):
 
     @classmethod
     def read(cls, batches: Iterable[Any]) -> "Order":
+        if type(batches) is TimeBatches:
+            return cls(batches._positions, batches._offsets)
         parts = [as_ids("batch_sampler", batch).long() for batch in batches]
         offsets = torch.tensor([0, *map(len, parts)], device="cpu").cumsum(0)
         return cls(torch.cat([offsets[:0], *parts]), offsets)

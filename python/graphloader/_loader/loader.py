@@ -15,12 +15,13 @@ from .._base.native import resolve_device
 from .._base.shutdown import exits_cleanly
 from .._building.builder import ProcessLock
 from .._building.config import LoaderConfig
-from .._building.custom import WholeBuilder, whole_builder
+from .._building.custom import CustomBuilder, WholeBuilder, whole_builder
 from .._building.features import copy_aggregate, copy_names, encodings, select
 from .._building.placement import Placement
 from .._building.schedule import Order, Schedule, count_steps
 from .._building.snapshot import Snapshot
 from .._building.stats import Stopwatch
+from .._building.time_batches import TimeBatches
 from .._distributed.builder import ShardBuilder
 from .._distributed.channel import Channel, as_timeout
 from .._distributed.dealing import describe_partition
@@ -49,7 +50,7 @@ class DataLoader:
         graph: The graph, or this rank's `Shard` of it. Its tables are read anew at each epoch.
         seeds: Node ids or a bool mask, a dict of them by node type, or `Nodes`, `Links`,
             `Clusters` or `Saint`.
-        sampler: A `NeighborSampler`, a `WalkSampler`, or your own `PythonSampler`.
+        sampler: One of the samplers, such as `NeighborSampler`, or your own `PythonSampler`.
         batch_size, shuffle, drop_last: As in torch's DataLoader.
         device: Where batches are delivered, and if the graph fits or can be pinned, sampled.
         num_workers: Native threads that build batches ahead; 0 works on the caller's thread.
@@ -68,6 +69,7 @@ class DataLoader:
         placement: Where things live when `device` is a GPU.
         batch_sampler: Yields each batch's positions in `seeds`, and is read whole at the start of
             each epoch. It replaces `batch_size`, `shuffle` and `drop_last` for iteration.
+            `TimeBatches` gives them in time order.
         distributed: Deals the epoch's batches to the ranks of `torch.distributed` in turn. Every
             rank makes the loader, and starts each epoch, at the same point. All take equally many
             steps: `drop_last` drops the odd batches, and otherwise `batch.is_padding` marks
@@ -167,6 +169,10 @@ class DataLoader:
             return config
 
         self._connect(checked)
+        if isinstance(batch_sampler, TimeBatches):
+            builder = self._builder
+            bound = builder.dealer.bound if isinstance(builder, CustomBuilder) else builder.bound
+            batch_sampler._check_count(bound.native.size(builder.config.batch_size))
 
     def _connect(self, make_config: Callable[[], LoaderConfig]) -> None:
         """Makes what a pickle leaves out. Every rank hears of any rank's bad argument."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from .by_type import CountByType, CountsByType, TablesByType, TensorByType
+from .history_hop import HistoryHop
 from .layers import Block as Block
 from .layers import Hops, check_hops, each
 from .tensors import Tensors
@@ -46,6 +47,8 @@ class Batch(Tensors):
         edge_label_time: The time of each column of `edge_label_index`.
         src_index, dst_pos_index, dst_neg_index: Triplets, with a row of negatives for each link.
         walks: A row of global ids for each seed.
+        hops: From a `HistorySampler`, a HistoryHop for each fan-out. `n_id` then has the seeds
+            alone, and there is no `edge_index`.
         is_padding: Whether this repeats a batch of the epoch, so that all ranks take a step.
             It has nothing to do with `pad=True`.
     """
@@ -74,6 +77,7 @@ class Batch(Tensors):
     dst_pos_index: TensorByType = None
     dst_neg_index: TensorByType = None
     walks: torch.Tensor | Any = None
+    hops: list[HistoryHop] | Any = None
     is_padding: bool = False
     #: Whether out-edges were followed, and whether the user has assigned `edge_index`.
     _outward = _rewired = False

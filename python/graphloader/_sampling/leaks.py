@@ -8,12 +8,11 @@ from typing import Any
 import torch
 
 from .._base.inputs import INT64_MAX
-from .._base.times import LEAST_NANOSECONDS, Clock, holds_datetimes, require_one_unit
+from .._base.times import Clock, check_duration, require_one_unit
 from .._graph.graph import Graph
 from .._graph.tables import ROW_TIME, Table
 
 _NAT = -(2**63)
-_SECOND = 10**9
 _WITH_LAST_TIME = (torch.int64, torch.float32, torch.float64)
 
 
@@ -34,15 +33,8 @@ def check_times(tables: Mapping[str, Table], window: Any) -> None:
             )
         if clock:
             require_one_unit(clock, Clock.of(label, table.datetimes, times))
-    if not clock or window is None:
-        return
-    if holds_datetimes(window):
-        require_one_unit(clock, Clock("window", True, 100 * LEAST_NANOSECONDS))
-    elif clock.datetimes and clock.size >= LEAST_NANOSECONDS and 0 < window < _SECOND:
-        warnings.warn(
-            f"window is {window}, which counts as nanoseconds since {clock}; give a timedelta",
-            stacklevel=2,
-        )
+    if clock and window is not None:
+        check_duration("window", window, clock)
 
 
 def check_seed_times(

@@ -1,78 +1,28 @@
 """Samplers: immutable settings, which a loader binds to a graph."""
 
-import datetime
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
-
-import numpy as np
-import torch
 
 from .. import _core
 from .._base.inputs import (
     INT32_MAX,
     as_float,
     as_int,
-    as_numbers,
-    as_tensor,
-    as_vector,
     choose,
     require,
 )
-from .._base.native import ABSENT, NATIVE_DTYPES, Loans
+from .._base.native import Loans
 from .._base.schema import EdgeType, Schema
 from .._graph.graph import Graph
-from .._graph.tables import OwnedTable, Table
 from .leaks import check_times, warn_of_unlimited
+from .options import as_duration, as_fanouts, native_times, native_weights
 from .sampler import ON_A_SHARD, Column, Sampler
 
 
-def _vector_of(argument: str, table: Table) -> torch.Tensor:
-    view = table.peek()
-    return as_vector(argument, view[:, 0] if view.shape[1:] == (1,) else view)
-
-
-def _weights(column: Column, lend: Loans) -> list[_core.Array]:
-    def convert(table: Table) -> torch.Tensor:
-        vector = _vector_of("weight", table)
-        if vector.dtype == torch.bool:
-            return vector.view(torch.uint8)
-        vector = as_numbers("weight", vector)
-        return vector if vector.is_floating_point() else vector.double()
-
-    return [lend(convert(table) if table else None) for table in column]
-
-
-def _times(argument: str, column: Column) -> list[_core.Array]:
-    """The sampler keeps these arrays, so they are the graph's own memory, or copies."""
-
-    def convert(table: Table) -> _core.Array:
-        vector = as_numbers(argument, _vector_of(argument, table))
-        rows = table.rows(argument)
-        if isinstance(table, OwnedTable) and vector.data_ptr() == rows.array.address:
-            return rows.array.as_vector(NATIVE_DTYPES[vector.dtype])
-        lend = Loans()
-        return lend(vector).clone()
-
-    return [convert(table) if table else ABSENT for table in column]
-
-
 def _window(window: Any) -> int | float | None:
-    if window is None:
-        return None
-    if isinstance(window, datetime.timedelta):
-        window = np.timedelta64(window)
-    value = as_tensor("window", window)
-    if value.dim():
-        raise ValueError(f"window has shape {list(value.shape)}; give one number or duration")
-    return as_numbers("window", value.reshape(1)).item()
-
-
-def _fanouts(value: Any, name: str = "fanouts") -> tuple[int, ...]:
-    if isinstance(value, str) or not hasattr(value, "__iter__"):
-        raise TypeError(f"{name} is {value!r}; give one for each hop, such as [15, 10]")
-    return tuple(as_int(f"{name}[{hop}]", k, -1, INT32_MAX) for hop, k in enumerate(value))
+    return None if window is None else as_duration("window", window)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,17 +78,17 @@ class NeighborSampler(Sampler):
         super().__post_init__()
         fanouts: Any = self.fanouts
         if isinstance(fanouts, Mapping):
-            fanouts = {edge_type: _fanouts(value) for edge_type, value in fanouts.items()}
+            fanouts = {edge_type: as_fanouts(value) for edge_type, value in fanouts.items()}
             lists = list(fanouts.values())
             if self.default is not None:
-                lists.append(_fanouts(self.default, "default"))
+                lists.append(as_fanouts(self.default, "default"))
                 object.__setattr__(self, "default", lists[-1])
             if len(set(map(len, lists))) > 1:
                 raise ValueError(f"fanouts is {fanouts}; give every edge type as many hops")
         elif self.default is not None:
             raise ValueError("default is given, but fanouts is not a dict; leave it out")
         else:
-            fanouts = _fanouts(fanouts)
+            fanouts = as_fanouts(fanouts)
         object.__setattr__(self, "fanouts", fanouts)
         choose("subgraph", self.subgraph, _core.SubgraphKind.__members__)
         choose("direction", self.direction, _core.Direction.__members__)
@@ -179,8 +129,8 @@ class NeighborSampler(Sampler):
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         lend = Loans()
         time = _core.TimeOptions(
-            node_times=_times("node_time", columns["node_time"]),
-            edge_times=_times("edge_time", columns["edge_time"]),
+            node_times=native_times("node_time", columns["node_time"]),
+            edge_times=native_times("edge_time", columns["edge_time"]),
             strict=not self.inclusive,
             window=_window(self.window),
             most_recent=bool(self.most_recent),
@@ -193,7 +143,7 @@ class NeighborSampler(Sampler):
             labor=bool(self.labor),
             direction=_core.Direction.__members__[self.direction],
             subgraph=_core.SubgraphKind.__members__[self.subgraph],
-            weights=_weights(columns["weight"], lend),
+            weights=native_weights(columns["weight"], lend),
             time=time,
             reverse_types=self._reverses(graph) if self.subgraph == "bidirectional" else [],
         )
@@ -283,7 +233,7 @@ class WalkSampler(Sampler):
         options = _core.WalkOptions(
             length=self.length,
             metapath=path,
-            weights=_weights(columns["weight"], lend),
+            weights=native_weights(columns["weight"], lend),
             p=as_float("p", self.p),
             q=as_float("q", self.q),
         )

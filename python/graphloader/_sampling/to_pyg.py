@@ -18,13 +18,18 @@ _TRIPLETS = {"src_index": 0, "dst_pos_index": 2, "dst_neg_index": 2}
 
 
 def to_pyg(batch: Any) -> Any:
-    from torch_geometric.data import Data, HeteroData
-
+    if batch.hops is not None:
+        raise ValueError(
+            "the batch has histories, which are arrays, and a Data is a graph; "
+            "sample with a NeighborSampler that has edge_time"
+        )
     if batch.blocks is not None:
         raise ValueError(
             "the batch has blocks, whose hops repeat edges, and a Data is one graph; "
             "sample with blocks=False"
         )
+    from torch_geometric.data import Data, HeteroData
+
     typed = isinstance(batch.n_id, Mapping)
     out = HeteroData() if typed else Data()
 

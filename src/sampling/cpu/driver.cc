@@ -5,7 +5,7 @@
 namespace graph::detail {
 namespace {
 
-// Walks, reverse edges and padding gain nothing from a second implementation.
+// Only hops gain from a second implementation.
 class CpuDriver : public ParallelDriver<HostExecutor> {
  public:
   std::unique_ptr<HopDriver> StartHops(const BatchJob& job) const override {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "sampling/parallel/gaps.h"
+#include "sampling/parallel/history.h"
 #include "sampling/parallel/hops.h"
 #include "sampling/parallel/pad.h"
 #include "sampling/parallel/reverses.h"
@@ -21,6 +23,20 @@ class ParallelDriver : public Driver {
 
   Array Walk(const BatchJob& job, const WalkPlan& walk) const override {
     return RunWalks<Executor>(job.ctx, job.plan, job.request, walk);
+  }
+
+  Subgraph Histories(const BatchJob& job,
+                     const HistoryPlan& history) const override {
+    return RunHistories<Executor>(job, history);
+  }
+
+  Array CloseGaps(StreamContext& ctx, const Array& ids) const override {
+    return CloseGapsOf<Executor>(ctx, ids);
+  }
+
+  void ZeroGaps(StreamContext& ctx, const Array& ids,
+                const Array& rows) const override {
+    ZeroGapsOf<Executor>(ctx, ids, rows);
   }
 
   void Pad(StreamContext& ctx, const Plan& plan, const HopSizes& sizes,

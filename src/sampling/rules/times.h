@@ -6,11 +6,20 @@
 
 namespace graph::detail {
 
-/// An integer that orders as `time` does, with -0 equal to 0.
+/// From the bits of a double, an integer that orders as it does, with -0 equal
+/// to 0.
+GRAPH_HOST_DEVICE inline int64_t OrderedBits(int64_t bits) {
+  return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+GRAPH_HOST_DEVICE inline int64_t BitsOfOrdered(int64_t time) {
+  return time < 0 ? -time | INT64_MIN : time;
+}
+
 GRAPH_HOST_DEVICE inline int64_t OrderedTime(double time) {
   int64_t bits = 0;
   memcpy(&bits, &time, sizeof(bits));
-  return bits < 0 ? -(bits & INT64_MAX) : bits;
+  return OrderedBits(bits);
 }
 
 inline bool IsFloat(DType dtype) {

@@ -101,6 +101,11 @@ PLAIN_USES = [
     partial(neighbors(ALL), aggregate={"x": "mean"}, node_features=["x"]),
     partial(neighbors(ALL), edge_ids=False, edge_features=[], num_workers=1),
     partial(load, ALL, gl.WalkSampler(3, p=0.5, q=2)),
+    partial(
+        load,
+        gl.Nodes(ALL, time=[30] * NODES),
+        gl.HistorySampler([2, 2], edge_time="t", direction="both"),
+    ),
     partial(load, gl.Clusters(torch.arange(NODES) % 2), INDUCED),
     *(partial(load, gl.Saint(mode, steps=1, coverage=1), INDUCED) for mode in ("node", "edge")),
     partial(load, gl.Saint("walk", steps=1, length=2), INDUCED),

@@ -1,0 +1,61 @@
+"""Checks and converts the options that several samplers have."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import _core
+from .._base.inputs import INT32_MAX, as_int, as_numbers, as_tensor, as_vector
+from .._base.native import ABSENT, NATIVE_DTYPES, Loans
+from .._graph.tables import OwnedTable, Table
+from .sampler import Column
+
+
+def _vector_of(argument: str, table: Table) -> torch.Tensor:
+    view = table.peek()
+    return as_vector(argument, view[:, 0] if view.shape[1:] == (1,) else view)
+
+
+def native_weights(column: Column, lend: Loans) -> list[_core.Array]:
+    def convert(table: Table) -> torch.Tensor:
+        vector = _vector_of("weight", table)
+        if vector.dtype == torch.bool:
+            return vector.view(torch.uint8)
+        vector = as_numbers("weight", vector)
+        return vector if vector.is_floating_point() else vector.double()
+
+    return [lend(convert(table) if table else None) for table in column]
+
+
+def native_times(argument: str, column: Column) -> list[_core.Array]:
+    """The sampler keeps these arrays, so they are the graph's own memory, or copies."""
+
+    def convert(table: Table) -> _core.Array:
+        vector = as_numbers(argument, _vector_of(argument, table))
+        rows = table.rows(argument)
+        if isinstance(table, OwnedTable) and vector.data_ptr() == rows.array.address:
+            return rows.array.as_vector(NATIVE_DTYPES[vector.dtype])
+        lend = Loans()
+        return lend(vector).clone()
+
+    return [convert(table) if table else ABSENT for table in column]
+
+
+def as_duration(name: str, value: Any) -> int | float:
+    """A number, or a duration as nanoseconds."""
+    if isinstance(value, datetime.timedelta):
+        value = np.timedelta64(value)
+    tensor = as_tensor(name, value)
+    if tensor.dim():
+        raise ValueError(f"{name} has shape {list(tensor.shape)}; give one number or duration")
+    return as_numbers(name, tensor.reshape(1)).item()
+
+
+def as_fanouts(
+    value: Any, name: str = "fanouts", *, least: int = -1, most: int = INT32_MAX
+) -> tuple[int, ...]:
+    if isinstance(value, str) or not hasattr(value, "__iter__"):
+        raise TypeError(f"{name} is {value!r}; give one for each hop, such as [15, 10]")
+    return tuple(as_int(f"{name}[{hop}]", k, least, most) for hop, k in enumerate(value))
