@@ -14,6 +14,7 @@ namespace graph::detail {
 /// Consecutive seeds or slots of a batch.
 struct HistorySlots {
   Span<int64_t> nodes, times;
+  Span<uint8_t> mask;
   Span<int64_t> edges;      ///< Empty for seeds.
   Span<uint32_t> eligible;  ///< Empty in the last hop.
 };
@@ -31,6 +32,7 @@ struct OpenHistory {
     const int64_t time = range.latest + (range.earliest <= range.latest);
     seeds.nodes[i] = codec.Node(codes[i]);
     seeds.times[i] = timelines.Bits(time);
+    seeds.mask[i] = 1;
     seeds.eligible[i] = timelines.CountBefore(seeds.nodes[i], time);
   }
 };
@@ -91,6 +93,7 @@ struct WriteHistory {
     out.nodes[slot] = node;
     out.edges[slot] = edge;
     out.times[slot] = time;
+    out.mask[slot] = node >= 0;
     if (!out.eligible.empty()) out.eligible[slot] = eligible;
   }
 
@@ -147,6 +150,7 @@ Subgraph RunHistories(const BatchJob& job, const HistoryPlan& history) {
   const auto slots = [&](int64_t begin, int64_t count) {
     return HistorySlots{View(nodes.ids).subspan(begin, count),
                         View(nodes.times).subspan(begin, count),
+                        View<uint8_t>(nodes.mask).subspan(begin, count),
                         begin < num_seeds
                             ? Span<int64_t>()
                             : View(edges.ids).subspan(begin - num_seeds, count),
@@ -180,10 +184,6 @@ Subgraph RunHistories(const BatchJob& job, const HistoryPlan& history) {
     rows = write.out;
     done += count * fanout;
   }
-  const auto ids = View(nodes.ids);
-  const auto mask = View<uint8_t>(nodes.mask);
-  Executor::ForEach(ctx, "mask histories", total,
-                    [=] GRAPH_KERNEL(int64_t i) { mask[i] = ids[i] >= 0; });
   return subgraph;
 }
 
