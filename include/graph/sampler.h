@@ -71,6 +71,24 @@ struct WalkOptions {
   double q = 1;
 };
 
+/// A node's neighbours are the other nodes that its walks along out-edges visit
+/// most. Of nodes with as many visits, the one reached in fewer steps wins, and
+/// then the one that an earlier walk reached. No walk takes an excluded edge.
+///
+/// The edges from those neighbours are not the graph's, and have no ids. Those
+/// of a metapath are in the Subgraph::Edges of its first edge type.
+struct ImportanceOptions {
+  std::vector<int64_t> fanouts = {};  ///< For each hop, or kAllNeighbors.
+  int64_t walks = 100;                ///< Times `length`, at most 2^20.
+  int64_t length = 2;    ///< The most laps, up to 1,024. Each ends in a visit.
+  double restart = 0.5;  ///< The chance that a walk ends after a visit.
+  /// Edge types that lead from a node type back to it; one list at most for
+  /// each node type.
+  std::vector<std::vector<int>> metapaths = {{0}};
+  std::vector<Array> weights = {};  ///< As in NeighborOptions.
+  bool blocks = false;              ///< As in NeighborOptions.
+};
+
 /// The edges that make up a node's history. A self-loop counts once.
 enum class HistoryEdges { kIn, kOut, kBoth };
 
@@ -80,8 +98,8 @@ enum class HistoryEdges { kIn, kOut, kBoth };
 /// higher edge id is the later. Histories ignore Seeds::excluded.
 struct HistoryOptions {
   std::vector<int64_t> fanouts = {};  ///< The slots of a row: 1 to 4,096.
-  Array times = {};  ///< For each edge, as in TimeOptions.
-  bool most_recent = true;  ///< Or else uniform, without repeats.
+  Array times = {};                   ///< For each edge, as in TimeOptions.
+  bool most_recent = true;            ///< Or else uniform, without repeats.
   HistoryEdges edges = HistoryEdges::kIn;
 };
 
@@ -139,6 +157,9 @@ struct Subgraph {
     Array indices = {};
     std::vector<Array> indptr = {};
     Array mask = {};  ///< If padded: kUInt8, and zero for padding.
+    /// By importance: each edge's visits, and as kFloat32 their share of those
+    /// that its destination has in that hop.
+    Array visits = {}, weights = {};
   };
 
   std::vector<Nodes> nodes;  ///< For each node type.
@@ -157,6 +178,8 @@ class Sampler {
   /// is negative or not finite.
   static Sampler Neighbors(const Graph& graph, NeighborOptions options);
   static Sampler Walks(const Graph& graph, WalkOptions options);
+  /// On a GPU, a batch waits once for each hop and metapath.
+  static Sampler Importance(const Graph& graph, ImportanceOptions options);
   /// Indexes the edges by time at once, on the host.
   static Sampler Histories(const Graph& graph, const HistoryOptions& options);
 

@@ -22,6 +22,7 @@ from ._sampling.batch import Batch
 from ._sampling.custom import PythonSampler
 from ._sampling.history import HistorySampler
 from ._sampling.history_hop import HistoryHop
+from ._sampling.importance import ImportanceSampler
 from ._sampling.layers import Block
 from ._sampling.links import Links
 from ._sampling.samplers import NeighborSampler, WalkSampler
@@ -40,6 +41,7 @@ __all__ = [
     "Graph",
     "HistoryHop",
     "HistorySampler",
+    "ImportanceSampler",
     "Links",
     "NeighborSampler",
     "Nodes",

@@ -50,6 +50,13 @@ class ArrayKernels {
   virtual Array Degrees(StreamContext& ctx, const Csr& csr) const = 0;
   virtual Array FindEdges(StreamContext& ctx, const Csr& csr, const Array& rows,
                           const Array& cols) const = 0;
+  /// The number of entries in each of `rows`.
+  virtual Array DegreesOf(StreamContext& ctx, const Csr& csr,
+                          const Array& rows) const = 0;
+  /// Whether there is an entry at each (rows[i], cols[i]), as kUInt8. Requires
+  /// rows that are sorted by column.
+  virtual Array HasEntries(StreamContext& ctx, const Csr& csr,
+                           const Array& rows, const Array& cols) const = 0;
 
   /// Fills contiguous `out`. Only a GPU's kernels use `cache`.
   virtual void Gather(StreamContext& ctx, const Array& table,

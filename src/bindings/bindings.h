@@ -21,6 +21,7 @@ void BindCancelling(py::module_& module);
 void BindFiles(py::module_& module);
 void BindSampling(py::module_& module);
 void BindLoader(py::module_& module);
+void BindQueries(py::module_& module);
 void BindReduce(py::module_& module);
 void BindShards(py::module_& module);
 void BindSteps(py::module_& module);

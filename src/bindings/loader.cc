@@ -40,6 +40,8 @@ void BindResults(py::module_& module) {
       .def_readonly("indices", &Subgraph::Edges::indices)
       .def_readonly("indptr", &Subgraph::Edges::indptr)
       .def_readonly("mask", &Subgraph::Edges::mask)
+      .def_readonly("visits", &Subgraph::Edges::visits)
+      .def_readonly("weights", &Subgraph::Edges::weights)
       .def_readonly("ids", &Subgraph::Edges::ids)
       .def_readonly("per_hop", &Subgraph::Edges::per_hop);
   py::class_<Batch>(module, "Batch")

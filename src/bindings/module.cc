@@ -14,6 +14,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::BindFiles(module);
   bindings::BindSampling(module);
   bindings::BindLoader(module);
+  bindings::BindQueries(module);
   bindings::BindReduce(module);
   bindings::BindShards(module);
   bindings::BindSteps(module);

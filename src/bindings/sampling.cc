@@ -81,6 +81,14 @@ void BindSamplers(py::module_& module) {
       .Field("weights", &WalkOptions::weights)
       .Field("p", &WalkOptions::p)
       .Field("q", &WalkOptions::q);
+  Options<ImportanceOptions>(module, "ImportanceOptions")
+      .Field("fanouts", &ImportanceOptions::fanouts)
+      .Field("walks", &ImportanceOptions::walks)
+      .Field("length", &ImportanceOptions::length)
+      .Field("restart", &ImportanceOptions::restart)
+      .Field("metapaths", &ImportanceOptions::metapaths)
+      .Field("weights", &ImportanceOptions::weights)
+      .Field("blocks", &ImportanceOptions::blocks);
   py::enum_<HistoryEdges>(module, "HistoryEdges")
       .value("in", HistoryEdges::kIn)
       .value("out", HistoryEdges::kOut)
@@ -101,6 +109,7 @@ void BindSamplers(py::module_& module) {
           },
           py::arg("graph"), py::arg("options"), py::arg("rule") = "",
           ReleasesGil())
+      .def_static("importance", &Sampler::Importance, ReleasesGil())
       .def_static("walks", &Sampler::Walks, ReleasesGil());
 }
 

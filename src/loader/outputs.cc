@@ -14,6 +14,12 @@ void CheckOutput(const PlacedInputs& inputs, EdgeLayout layout, bool pad) {
                     " needs batches with layers; use a neighbour sampler with "
                     "subgraph 'directional'");
   };
+  const auto require_edges = [&](bool asked, const char* option) {
+    GRAPH_CHECK_ARG(!asked || !plan.method->MakesOwnEdges(), option,
+                    " is for the graph's own edges, and neighbours by "
+                    "importance have others; leave it out");
+  };
+  require_edges(pad, "pad");
   require_layers(pad, "pad");
   require_layers(layout == EdgeLayout::kCsc, "the layout kCsc");
   GRAPH_CHECK_ARG(!pad || layout == EdgeLayout::kCoo,
@@ -25,6 +31,8 @@ void CheckOutput(const PlacedInputs& inputs, EdgeLayout layout, bool pad) {
                   "distinct is on, but histories have a row for each slot; "
                   "leave it out");
   for (const PlacedFeature& feature : inputs.features) {
+    require_edges(feature.given.on_edges, "edge_features");
+    require_edges(feature.given.aggregate.has_value(), "aggregate");
     GRAPH_CHECK_ARG(!feature.offsets || !plan.method->HasGaps(),
                     "histories need equal rows; leave the ragged tables out");
     const std::optional<Aggregation>& aggregation = feature.given.aggregate;

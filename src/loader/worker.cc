@@ -23,6 +23,7 @@ void ForEachArray(Batch& batch, Subgraph& subgraph, Visit visit) {
     each(nodes.ids, nodes.roots, nodes.mask, nodes.times);
   for (Subgraph::Edges& edges : subgraph.edges) {
     each(edges.index, edges.ids, edges.indices, edges.mask);
+    each(edges.visits, edges.weights);
     each_in(edges.indptr);
   }
   each(subgraph.walks);

@@ -9,6 +9,7 @@
 namespace graph::detail {
 
 struct Blanks;
+struct ImportancePlan;
 
 struct WalkPlan {
   int64_t length;
@@ -28,6 +29,8 @@ class Driver {
   virtual void AddReverses(StreamContext& ctx, const Plan& plan,
                            Subgraph& subgraph) const = 0;
   virtual Array Walk(const BatchJob& job, const WalkPlan& walk) const = 0;
+  virtual Subgraph Importance(const BatchJob& job,
+                              const ImportancePlan& importance) const = 0;
   virtual Subgraph Histories(const BatchJob& job,
                              const HistoryPlan& history) const = 0;
   /// A copy of `ids` on scratch memory, with 0 for each -1.

@@ -17,6 +17,8 @@ class Method {
   virtual bool ReadsEdgeIds(const Plan& plan, int edge_type) const = 0;
   /// Whether a batch's ids of nodes and edges may be -1.
   virtual bool HasGaps() const { return false; }
+  /// Whether a batch's edges are not the graph's, and so have no ids.
+  virtual bool MakesOwnEdges() const { return false; }
 };
 
 }  // namespace graph::detail

@@ -95,6 +95,7 @@ void OnePerType(const char* name, std::vector<Array>& arrays, int count);
 Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
                    std::string_view rule = {});
 Plan PlanWalks(const Graph& graph, WalkOptions options);
+Plan PlanImportance(const Graph& graph, ImportanceOptions options);
 Plan PlanHistories(const Graph& graph, const HistoryOptions& options);
 Sampler SamplerOf(Plan plan);
 

@@ -31,6 +31,10 @@ Sampler Sampler::Walks(const Graph& graph, WalkOptions options) {
   return Sampler(detail::PlanWalks(graph, std::move(options)));
 }
 
+Sampler Sampler::Importance(const Graph& graph, ImportanceOptions options) {
+  return Sampler(detail::PlanImportance(graph, std::move(options)));
+}
+
 Sampler Sampler::Histories(const Graph& graph, const HistoryOptions& options) {
   return Sampler(detail::PlanHistories(graph, options));
 }

@@ -59,7 +59,8 @@ inline std::vector<Ints> Flatten(Context& context, const Subgraph& subgraph) {
     parts.insert(
         parts.end(),
         {Read(context, edges.index), Read(context, edges.ids), edges.per_hop,
-         Read(context, edges.indices), Read(context, edges.mask)});
+         Read(context, edges.indices), Read(context, edges.mask),
+         Read(context, edges.visits), Read(context, edges.weights)});
     for (const Array& indptr : edges.indptr)
       parts.push_back(Read(context, indptr));
   }

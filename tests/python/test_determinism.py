@@ -54,6 +54,15 @@ def test_picks_are_those_of_stream_version_1(expected, device):
     assert digest([(b.n_id, b.edge_index, b.e_id, b.walks) for b in loader]) == expected
 
 
+def test_neighbours_by_importance_are_those_of_stream_version_1(device):
+    sampler = gl.ImportanceSampler([5, 2], walks=20, weight="w")
+    links = gl.Links(arithmetic_graph().edges(), exclude="both")
+    batch = gl.DataLoader(arithmetic_graph(), links, sampler, batch_size=9, seed=3, device=device)[
+        1
+    ]
+    assert digest([batch.n_id, batch.edge_index, batch.edata["visits"]]) == "4b98cd6c4b9a7729"
+
+
 def test_uniform_histories_are_those_of_stream_version_1(device):
     sampler = gl.HistorySampler([70, 3], edge_time="t", most_recent=False, direction="both")
     seeds = gl.Nodes(range(40), time=range(40, 80))

@@ -84,6 +84,18 @@ def test_every_placement_gives_the_cpu_histories(graph, placement, gpu):
         assert plain(cuda[1]) == plain(cpu[1])
 
 
+@pytest.mark.parametrize("placement", PLACEMENTS, ids=str)
+def test_every_placement_gives_the_cpu_neighbours_by_importance(graph, placement, gpu):
+    links = gl.Links(graph.edges(), negatives=1, exclude="both")
+    for weight in (None, "w"):
+        sampler = gl.ImportanceSampler([7, 2], weight=weight, blocks=bool(weight))
+        cpu, cuda = (
+            gl.DataLoader(graph, links, sampler, batch_size=3, seed=0, **where)
+            for where in ({}, {"device": gpu, "placement": placement})
+        )
+        assert plain(cuda[1]) == plain(cpu[1])
+
+
 def test_a_batch_is_safe_on_the_current_stream_and_on_a_recorded_one(graph):
     expected = [batch.ndata["x"].sum(1).tolist() for batch in make_loader(graph)]
     current, other, sums = torch.cuda.Stream(), torch.cuda.Stream(), []

@@ -8,9 +8,12 @@ import torch
 from .. import _core
 from .._base.native import to_tensor
 from .._base.ragged import Ragged
+from .._base.schema import Schema
 from .._sampling.batch import Batch, turned
 from .._sampling.history import HistorySampler
 from .._sampling.history_hop import cut_into_hops
+from .._sampling.importance import ImportanceSampler
+from .._sampling.layers import each
 from .._sampling.seeds import BoundSeeds
 from .._sampling.tensors import Derived
 from .config import LoaderConfig
@@ -51,6 +54,22 @@ def _add_edges(config: LoaderConfig, edges: list[_core.EdgeSet], batch: Batch) -
         batch._layered = False
 
 
+def _add_importance(
+    sampler: ImportanceSampler, schema: Schema, edges: list[_core.EdgeSet], batch: Batch
+) -> None:
+    sets = {name: edges[number] for name, number in sampler._edge_sets(schema).items()}
+    own, fields = sets.get(None, sets), vars(batch)
+    fields["edge_index"] = each(lambda some: to_tensor(some.index), own)
+    fields["edata"] = each(
+        lambda some: {"visits": to_tensor(some.visits), "weight": to_tensor(some.weights)}, own
+    )
+    fields["num_sampled_edges"] = each(lambda some: some.per_hop, own)
+    # The core has no other form to write these edges in, so their use goes unnoted.
+    object.__setattr__(batch, "_derived", None)
+    if sampler.blocks:
+        fields["blocks"] = batch._hops()._replace(blocks=True).of_coo(batch.edge_index)
+
+
 def to_batch(
     config: LoaderConfig,
     raw: _core.Batch,
@@ -73,7 +92,8 @@ def to_batch(
     object.__setattr__(batch, "_derived", derived)
     fields = vars(batch)  # Small batches would feel each call of Batch.__setattr__.
     fields["n_id"] = by_node([to_tensor(some.ids) for some in nodes])
-    fields["e_id"] = by_edge([to_tensor(some.ids) for some in edges]) if config.edge_ids else None
+    has_ids = config.edge_ids and not isinstance(config.sampler, ImportanceSampler)
+    fields["e_id"] = by_edge([to_tensor(some.ids) for some in edges]) if has_ids else None
     fields["ndata"], fields["edata"] = by_node(ndata), by_edge(edata)
     fields["num_sampled_nodes"] = by_node(node_counts)
     if isinstance(config.sampler, HistorySampler):
@@ -82,9 +102,12 @@ def to_batch(
         seeds.describe(raw, batch)
         return batch
     hops = len(node_counts[0]) - 1 if nodes else 0
-    if all(len(counts) == hops for counts in edge_counts):
-        fields["num_sampled_edges"] = by_edge(edge_counts)
-    _add_edges(config, edges, batch)
+    if isinstance(config.sampler, ImportanceSampler):
+        _add_importance(config.sampler, schema, edges, batch)
+    else:
+        if all(len(counts) == hops for counts in edge_counts):
+            fields["num_sampled_edges"] = by_edge(edge_counts)
+        _add_edges(config, edges, batch)
     if config.sampler._follows_out_edges:
         batch._outward = True
     if nodes and nodes[0].roots:

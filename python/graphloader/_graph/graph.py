@@ -14,10 +14,12 @@ from .. import _core
 from .._base import sharing
 from .._base.inputs import as_ids, as_int, as_pairs, out_of_memory
 from .._base.native import Loans, to_tensor
+from .._base.ragged import Ragged
 from .._base.schema import EdgeType, Schema, Types, is_edge_type
 from .._base.shutdown import exits_cleanly
 from . import dgl_graph, finding, pyg_data, saving
 from .edges import Pairs, sort_edges
+from .queries import Queries
 from .saving import Csc
 from .tables import Tables
 
@@ -144,6 +146,10 @@ class Graph:
         schema = self._schema
         return _by_type(schema.nodes, self._node_tables), _by_type(schema.edges, self._edge_tables)
 
+    @cached_property
+    def _queries(self) -> Queries:
+        return Queries(self._schema, self._native)
+
     def _counts(self) -> list[int]:
         return [self._native.num_nodes(number) for number in range(len(self._schema.nodes))]
 
@@ -160,6 +166,7 @@ class Graph:
     def __reduce__(self) -> Any:
         rebuilt = ("_schema", "_native", "_arrays", "_bound_samplers", "_sizes", "_by_name")
         state = {key: value for key, value in vars(self).items() if key not in rebuilt}
+        state.pop("_queries", None)
         return type(self)._from_arrays, (self._schema, self._counts(), self._csc()), state
 
     @property
@@ -203,6 +210,38 @@ class Graph:
     def _edges(self, number: int) -> tuple[torch.Tensor, torch.Tensor]:
         src, dst = to_tensor(self._native.edges(number))
         return src, dst
+
+    @exits_cleanly
+    def in_degrees(self, ids: Any = None, *, edge_type: EdgeType | None = None) -> Any:
+        """The number of edges into each of `ids`, in their shape and on their device.
+
+        None asks about every node; a typed graph then gives one edge type's, or a dict of all.
+        The first question from a GPU copies the edge type there, for as long as the graph lives.
+        """
+        return self._queries.degrees(ids, edge_type, "in")
+
+    @exits_cleanly
+    def out_degrees(self, ids: Any = None, *, edge_type: EdgeType | None = None) -> Any:
+        """As `in_degrees`, for edges out of them. The first question about out-edges sorts the
+        edge type by source, in memory, and the graph keeps that.
+        """
+        return self._queries.degrees(ids, edge_type, "out")
+
+    @exits_cleanly
+    def has_edges(self, src: Any, dst: Any, *, edge_type: EdgeType | None = None) -> torch.Tensor:
+        """Whether an edge leads from each of `src` to each of `dst`, whose shapes broadcast. It
+        searches the out-edges, on a GPU if either is on one.
+        """
+        return self._queries.has_edges(src, dst, edge_type)
+
+    @exits_cleanly
+    def neighbors(
+        self, ids: Any, *, direction: str = "in", edge_type: EdgeType | None = None
+    ) -> Ragged:
+        """A row for each of `ids`, on their device, with a neighbour for each edge. "in" lists
+        the sources of a node's edges, as they were given, and "out" their destinations, sorted.
+        """
+        return self._queries.neighbors(ids, edge_type, direction)
 
     def find_nodes(self, keys: Any, node_type: str | None = None) -> torch.Tensor:
         """The node whose `node_ids` entry is each of `keys`. A key that none has is an error.

@@ -151,7 +151,7 @@ class DataLoader:
                 num_workers=as_int("num_workers", num_workers, 0, 1024),
                 seed=as_int("seed", drawn, -(2**63), 2**64 - 1) % 2**64,
                 node_features=copy_names("node_features", node_features),
-                edge_features=copy_names("edge_features", edge_features),
+                edge_features=sampler._edge_features(copy_names("edge_features", edge_features)),
                 widen=tuple(copy_names("widen", widen) or ()),
                 edge_ids=edge_ids,
                 prefetch=0 if prefetch is None else as_int("prefetch", prefetch, 1, INT32_MAX),

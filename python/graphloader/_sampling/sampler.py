@@ -59,6 +59,10 @@ class Sampler:
     def _check_exclusion(self) -> None:
         """Raises if it cannot keep the edges that `Links` exclude out of a batch."""
 
+    def _edge_features(self, names: Any) -> Any:
+        """The edge tables that a loader gathers, if it is given these `names`."""
+        return names
+
     def _check_shard(self) -> None:
         """Raises unless it needs no more than each node's in-edges."""
         raise TypeError(f"sampler is a {type(self).__name__}; use a NeighborSampler {ON_A_SHARD}")

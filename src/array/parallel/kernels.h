@@ -137,6 +137,36 @@ class ParallelArrayKernels : public ArrayKernels {
     return out;
   }
 
+  Array DegreesOf(StreamContext& ctx, const Csr& csr,
+                  const Array& row_ids) const override {
+    const Ids rows(row_ids);
+    const auto indptr = View<const int64_t>(csr.indptr);
+    Array out = NewIds(ctx, "degrees", rows.size());
+    const auto degrees = View(out);
+    Executor::ForEach(ctx, "degrees", rows.size(), [=] GRAPH_KERNEL(int64_t i) {
+      degrees[i] = indptr[rows[i] + 1] - indptr[rows[i]];
+    });
+    return out;
+  }
+
+  Array HasEntries(StreamContext& ctx, const Csr& csr, const Array& row_ids,
+                   const Array& col_ids) const override {
+    const Ids rows(row_ids), cols(col_ids), indices(csr.indices);
+    const auto indptr = View<const int64_t>(csr.indptr);
+    Array out = NewArray(ctx, "found edges", {DType::kUInt8, rows.size()});
+    const auto found = View<uint8_t>(out);
+    Executor::ForEach(
+        ctx, "search rows", rows.size(), [=] GRAPH_KERNEL(int64_t i) {
+          const int64_t col = cols[i];
+          const int64_t end = indptr[rows[i] + 1];
+          const int64_t at =
+              PartitionPoint(indptr[rows[i]], end,
+                             [&](int64_t j) { return indices[j] < col; });
+          found[i] = at < end && indices[at] == col;
+        });
+    return out;
+  }
+
   void Gather(StreamContext& ctx, const Array& table, const RowIndex& index,
               const Array& out, const RowCache& cache) const override {
     DispatchUnit(table, out, [&](auto unit) {

@@ -3,8 +3,10 @@
 #include "sampling/parallel/gaps.h"
 #include "sampling/parallel/history.h"
 #include "sampling/parallel/hops.h"
+#include "sampling/parallel/importance.h"
 #include "sampling/parallel/pad.h"
 #include "sampling/parallel/reverses.h"
+#include "sampling/parallel/visits.h"
 #include "sampling/parallel/walk.h"
 
 namespace graph::detail {
@@ -23,6 +25,12 @@ class ParallelDriver : public Driver {
 
   Array Walk(const BatchJob& job, const WalkPlan& walk) const override {
     return RunWalks<Executor>(job.ctx, job.plan, job.request, walk);
+  }
+
+  Subgraph Importance(const BatchJob& job,
+                      const ImportancePlan& importance) const override {
+    return RunImportance<Executor>(job, importance,
+                                   RankVisitsInParallel<Executor>);
   }
 
   Subgraph Histories(const BatchJob& job,

@@ -127,6 +127,7 @@ def refusals(folder):
     return [
         error_of(make, distributed=False),
         error_of(make, sampler=gl.WalkSampler(2)),
+        error_of(make, sampler=gl.ImportanceSampler([2])),
         error_of(make, sampler=gl.NeighborSampler([2], direction="out")),
         error_of(make, sampler=gl.NeighborSampler([2], subgraph="induced")),
         error_of(make, distinct=True),
@@ -140,6 +141,8 @@ def refusals(folder):
         error_of(loader.sample, [0]),
         error_of(loader.__getitem__, 0),
         error_of(shard.edges),
+        *(error_of(ask, [0]) for ask in (shard.in_degrees, shard.out_degrees, shard.neighbors)),
+        error_of(shard.has_edges, [0], [1]),
         error_of(shard.save, folder.with_name(f"saved-{dist.get_rank()}")),
         error_of(shard.collect, "y"),
         error_of(shard.ndata.__setitem__, "y", torch.zeros(125)),
@@ -149,6 +152,7 @@ def refusals(folder):
 def test_what_needs_the_whole_graph_is_refused(ranks_of, shards):
     wanted = [
         "pass distributed=True",
+        "use a NeighborSampler on a Shard",
         "use a NeighborSampler on a Shard",
         "direction is 'out'; use 'in' on a Shard",
         "subgraph is 'induced'; use 'directional' on a Shard",
@@ -162,6 +166,7 @@ def test_what_needs_the_whole_graph_is_refused(ranks_of, shards):
         "this loader needs a whole graph",
         "sample needs the whole graph",
         "loader[i] needs the whole graph",
+        *["needs the whole graph"] * 4,
         "needs the whole graph",
         "needs the whole graph",
         "name is 'y'",

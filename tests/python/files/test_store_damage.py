@@ -106,6 +106,8 @@ PLAIN_USES = [
         gl.Nodes(ALL, time=[30] * NODES),
         gl.HistorySampler([2, 2], edge_time="t", direction="both"),
     ),
+    partial(load, ALL, gl.ImportanceSampler([2, 2], walks=3)),
+    lambda graph: (graph.neighbors(ALL), graph.in_degrees(), graph.has_edges(ALL, 0)),
     partial(load, gl.Clusters(torch.arange(NODES) % 2), INDUCED),
     *(partial(load, gl.Saint(mode, steps=1, coverage=1), INDUCED) for mode in ("node", "edge")),
     partial(load, gl.Saint("walk", steps=1, length=2), INDUCED),

@@ -1,0 +1,131 @@
+"""Neighbours by importance, as in PinSAGE."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from .. import _core
+from .._base.inputs import as_float, as_int, require
+from .._base.native import Loans
+from .._base.schema import EdgeType, Schema, is_edge_type
+from .._graph.graph import Graph
+from .options import as_fanouts, native_weights
+from .sampler import Column, Sampler
+
+_LONGEST, _MOST_VISITS = 1024, 2**20
+
+
+def _as_path(value: Any) -> tuple[EdgeType, ...]:
+    require("metapath", value, list, tuple)
+    path = tuple(tuple(step) if isinstance(step, list) else step for step in value)
+    if not path or not all(map(is_edge_type, path)):
+        raise ValueError(f"metapath is {value!r}; give a list of edge types, one for each step")
+    return path
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ImportanceSampler(Sampler):
+    """Takes as a node's neighbours the nodes that short walks from it visit most, hop by hop.
+
+    Walks follow out-edges. A node is never its own neighbour. Of nodes with as many visits, the
+    one that was reached in fewer steps wins, and then the one that an earlier walk reached.
+
+    A batch's edges lead from the visited nodes to the walks' start, and are not the graph's:
+    `e_id` is None, and `edata` holds their "visits" and their "weight", which is their share of
+    the visits that their destination kept. In a typed graph, those between nodes of the type
+    "item" have the type `("item", "importance", "item")`.
+
+    Args:
+        fanouts: How many nodes to keep at each hop, from the seeds outward; -1 keeps all.
+        walks: The number of walks from each node.
+        length: The most visits that a walk makes: one for each step, or lap of the metapath.
+        restart: The chance that a walk ends after a visit, and the next one starts.
+        metapath: For a typed graph, edge types that lead from a node type back to it. For seeds
+            of several types, a dict with such a list for each node type.
+        weight: The name of an edge table of weights, or of a bool mask, for the steps.
+        blocks: Expands every node again at each hop, and fills `batch.blocks`.
+    """
+
+    fanouts: Any
+    _: KW_ONLY
+    walks: int = 100
+    length: int = 2
+    restart: float = 0.5
+    metapath: Sequence[EdgeType] | Mapping[str, Sequence[EdgeType]] | None = None
+    weight: str | None = None
+    blocks: bool = False
+
+    _EDGE_TABLES = ("weight",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        length = as_int("length", self.length, 1, _LONGEST)
+        checked: dict[str, Any] = {
+            "fanouts": as_fanouts(self.fanouts),
+            "walks": as_int("walks", self.walks, 1, _MOST_VISITS // length),
+            "length": length,
+            "restart": as_float("restart", self.restart),
+        }
+        if not 0 <= checked["restart"] < 1:
+            raise ValueError(f"restart is {self.restart}; use a chance from 0 up to, but not, 1")
+        if isinstance(self.metapath, Mapping):
+            checked["metapath"] = {name: _as_path(path) for name, path in self.metapath.items()}
+            for name, path in checked["metapath"].items():
+                if path[0][0] != name:
+                    raise ValueError(
+                        f"metapath[{name!r}] starts from {path[0][0]!r}; start it from {name!r}"
+                    )
+        elif self.metapath is not None:
+            checked["metapath"] = _as_path(self.metapath)
+        vars(self).update(checked)
+
+    @property
+    def _gives_blocks(self) -> bool:
+        return self.blocks
+
+    @property
+    def _gives_layers(self) -> bool:
+        return True
+
+    def _paths(self, schema: Schema) -> list[list[int]]:
+        """The numbers of each metapath's edge types, in the order of their node types."""
+        types, given = schema.edges, self.metapath
+        if not given and len(types) != 1:
+            raise ValueError(f"metapath is {given}; give the edge type of each step: {types.names}")
+        if not given:
+            return [[0]]
+        paths = given.values() if isinstance(given, Mapping) else [given]
+        numbers = ([types.number("metapath", step) for step in path] for path in paths)
+        return sorted(numbers, key=lambda path: schema.ends[path[0]][0])
+
+    def _edge_sets(self, schema: Schema) -> dict[EdgeType | None, int]:
+        """The types of a batch's edges, and where among the core's results each is."""
+        if not schema.edges.typed:
+            return {None: 0}
+        starts = {schema.edges.names[path[0]][0]: path[0] for path in self._paths(schema)}
+        return {(name, "importance", name): number for name, number in starts.items()}
+
+    def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
+        for number in set(node_types) - {schema.ends[path[0]][0] for path in self._paths(schema)}:
+            warnings.warn(
+                f"no metapath starts from {schema.nodes.names[number]!r}, so its seeds get no "
+                "neighbours; give a dict with a metapath for each node type",
+                stacklevel=2,
+            )
+
+    def _edge_features(self, names: Any) -> Any:
+        return [] if names is None else names
+
+    def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
+        lend = Loans()
+        options = _core.ImportanceOptions(
+            fanouts=self.fanouts,
+            walks=self.walks,
+            length=self.length,
+            restart=self.restart,
+            metapaths=self._paths(graph._schema),
+            weights=native_weights(columns["weight"], lend),
+            blocks=bool(self.blocks),
+        )
+        return _core.Sampler.importance(graph._native, options)
