@@ -115,6 +115,8 @@ struct Batch {
   /// With LoaderOptions::distinct, for each node type: its ids in order of
   /// first appearance, and the place among them of each node of the subgraph.
   std::vector<Array> distinct_ids = {}, inverse = {};
+  /// For each group of links, if their negatives have any.
+  std::vector<LinkExtras> link_extras = {};
 };
 
 /// The batches first, first + step, and so on, of one epoch.

@@ -37,11 +37,27 @@ struct LinkGroup {
   /// means uniform.
   Array src_weights = {};
   Array dst_weights = {};
+  /// Triplets' negatives that are given rather than drawn: a matrix with a row
+  /// of destinations for each link. A -1 gets the link's own destination.
+  Array negatives = {};
 };
 
 enum class NegativeMode {
   kBinary,   ///< Both ends are drawn: ceil(amount * links) for a batch.
   kTriplet,  ///< Each link's source gets `amount` new destinations, in a row.
+};
+
+/// Negatives from a range of ranks among the nodes that walks from the link's
+/// source visit. Only nodes that could be random negatives have a rank.
+struct HardOptions {
+  double share = 0;  ///< Of each link's negatives. It implies kTriplet.
+  int64_t first_rank = 0, end_rank = 0;
+  int64_t walks = 200;
+  int64_t length = 3;    ///< The most visits of a walk: one for each lap.
+  double restart = 0.5;  ///< The chance that it ends after a visit.
+  /// A loop of edge types from the sources' type, by the destinations'. Empty:
+  /// the links' own type, and between two node types back along it too.
+  std::vector<int> metapath = {};
 };
 
 struct LinkOptions {
@@ -51,6 +67,42 @@ struct LinkOptions {
   bool strict = true;
   /// Orders the distinct ends by id, rather than by first appearance.
   bool sort = false;
+
+  /// The links are events: `strict` avoids only the edges and links at a link's
+  /// own time. `historical` and `appeared` imply it, and so do shared negatives
+  /// of links with times.
+  bool stream = false;
+  /// In a stream within one node type, an edge or link from v to u also counts
+  /// as one from u to v, except for `appeared`.
+  bool both_ways = false;
+  /// The share of each link's negatives that are distinct destinations of its
+  /// source's earlier edges, as far as there are any. It implies kTriplet.
+  double historical = 0;
+  /// An end of a random negative has been that end of an edge by the link's
+  /// time, unless that leaves no negative.
+  bool appeared = false;
+
+  /// How many destinations to draw for all the links of a batch, and whether
+  /// they also share their own. Either implies kTriplet.
+  int64_t shared = 0;
+  bool in_batch = false;
+
+  /// For links without times.
+  HardOptions hard = {};
+};
+
+/// What a batch says of the negatives of a group, beyond their ends. The arrays
+/// that do not apply are absent.
+struct LinkExtras {
+  /// kUInt8, a row for each link: whether each negative is historical or hard.
+  Array chosen = {};
+  /// The local ids of the shared negatives: the links' own, then those drawn.
+  Array shared_index = {};
+  /// kUInt8, a row for each link: whether its source and each shared negative
+  /// are a pair that `strict` avoids, or without that the link itself.
+  Array shared_is_edge = {};
+  /// kFloat32: the log of how often each one's node is expected among them.
+  Array shared_log_odds = {};
 };
 
 /// What GraphSAINT draws: a node by its out-degree; an edge from u to v by

@@ -25,6 +25,7 @@ from ._sampling.history_hop import HistoryHop
 from ._sampling.importance import ImportanceSampler
 from ._sampling.layers import Block
 from ._sampling.links import Links
+from ._sampling.negatives import HardNegatives
 from ._sampling.samplers import NeighborSampler, WalkSampler
 from ._sampling.seeds import Nodes
 from ._sampling.subgraphs import Clusters, Saint
@@ -39,6 +40,7 @@ __all__ = [
     "Clusters",
     "DataLoader",
     "Graph",
+    "HardNegatives",
     "HistoryHop",
     "HistorySampler",
     "ImportanceSampler",

@@ -54,6 +54,7 @@ void BindResults(py::module_& module) {
       .def_readonly("index", &Batch::index)
       .def_readonly("input_ids", &Batch::input_ids)
       .def_readonly("label_index", &Batch::label_index)
+      .def_readonly("link_extras", &Batch::link_extras)
       .def_readonly("features", &Batch::features)
       .def_readonly("feature_offsets", &Batch::feature_offsets)
       .def_readonly("distinct_ids", &Batch::distinct_ids)

@@ -3,6 +3,7 @@
 #include "sampling/fingerprint.h"
 #include "sampling/gpu_edges.h"
 #include "sampling/plan.h"
+#include "sampling/seeds/edge_finder.h"
 #include "sampling/seeds/source.h"
 
 namespace graph::bindings {
@@ -137,12 +138,36 @@ void BindSeeds(py::module_& module) {
       .Field("times", &LinkGroup::times)
       .Field("exclusions", &LinkGroup::exclusions)
       .Field("src_weights", &LinkGroup::src_weights)
-      .Field("dst_weights", &LinkGroup::dst_weights);
+      .Field("dst_weights", &LinkGroup::dst_weights)
+      .Field("negatives", &LinkGroup::negatives);
+  Options<HardOptions>(module, "HardOptions")
+      .Field("share", &HardOptions::share)
+      .Field("first_rank", &HardOptions::first_rank)
+      .Field("end_rank", &HardOptions::end_rank)
+      .Field("walks", &HardOptions::walks)
+      .Field("length", &HardOptions::length)
+      .Field("restart", &HardOptions::restart)
+      .Field("metapath", &HardOptions::metapath);
   Options<LinkOptions>(module, "LinkOptions")
       .Field("mode", &LinkOptions::mode)
       .Field("amount", &LinkOptions::amount)
       .Field("strict", &LinkOptions::strict)
-      .Field("sort", &LinkOptions::sort);
+      .Field("sort", &LinkOptions::sort)
+      .Field("stream", &LinkOptions::stream)
+      .Field("both_ways", &LinkOptions::both_ways)
+      .Field("historical", &LinkOptions::historical)
+      .Field("appeared", &LinkOptions::appeared)
+      .Field("shared", &LinkOptions::shared)
+      .Field("in_batch", &LinkOptions::in_batch)
+      .Field("hard", &LinkOptions::hard);
+  py::class_<LinkExtras>(module, "LinkExtras")
+      .def_readonly("chosen", &LinkExtras::chosen)
+      .def_readonly("shared_index", &LinkExtras::shared_index)
+      .def_readonly("shared_is_edge", &LinkExtras::shared_is_edge)
+      .def_readonly("shared_log_odds", &LinkExtras::shared_log_odds);
+  py::class_<detail::EdgeFinder>(module, "EdgeFinder")
+      .def(py::init<Graph, int>())
+      .def("ends", &detail::EdgeFinder::Ends, ReleasesGil());
   Options<SaintOptions>(module, "SaintOptions")
       .Field("mode", &SaintOptions::mode)
       .Field("steps", &SaintOptions::steps)

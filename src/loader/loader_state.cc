@@ -103,6 +103,7 @@ void LoaderState::Update(const Sampler& sampler,
   auto inputs =
       std::make_shared<PlacedInputs>(MakeInputs(sampler, features, options_));
   CheckOutput(*inputs, layout_, options_.pad);
+  source().Prepare(*inputs->host);
   if (options_.pad) inputs->ladder = LadderFor(*inputs);
   if (options_.device.is_cpu()) {
     IndexOnHost(inputs->placed);

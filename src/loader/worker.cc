@@ -29,6 +29,10 @@ void ForEachArray(Batch& batch, Subgraph& subgraph, Visit visit) {
   each(subgraph.walks);
   each_in(batch.input_ids);
   each_in(batch.label_index);
+  for (LinkExtras& extras : batch.link_extras) {
+    each(extras.chosen, extras.shared_index, extras.shared_is_edge,
+         extras.shared_log_odds);
+  }
   each_in(batch.features);
   each_in(batch.feature_offsets);
   each_in(batch.distinct_ids);
@@ -108,6 +112,7 @@ Built Worker::Build(const PlacedInputs& inputs, const Source& source,
   draft.seeds = std::move(drawn.seeds);
   batch.input_ids = std::move(drawn.input_ids);
   batch.label_index = std::move(drawn.label_index);
+  batch.link_extras = std::move(drawn.link_extras);
   timer.Finish();
 
   if (inputs.topology == Placement::kHost) {

@@ -53,7 +53,10 @@ void CheckTimes(std::string_view name, const Array& times, int64_t count,
                 bool floats);
 
 class FetchedRows;
+class LinkIndexes;
 class Method;
+
+std::shared_ptr<LinkIndexes> NewLinkIndexes();
 
 struct Plan {
   Graph graph;
@@ -70,6 +73,8 @@ struct Plan {
   bool resident = false;
   /// On a shard: where strict negatives look for the graph's edges.
   FetchedRows* fetched = nullptr;
+  /// What negatives derive from the host's times. Copies share it.
+  std::shared_ptr<LinkIndexes> link_indexes = NewLinkIndexes();
 
   int num_hops() const { return static_cast<int>(options.fanouts.size()); }
   int num_node_types() const { return graph.num_node_types(); }

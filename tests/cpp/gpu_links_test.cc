@@ -172,6 +172,59 @@ TEST_F(GpuLinksTest, WaitOnceMoreOnlyWhereTheGpuHasTheGraphAndWorkToDo) {
   EXPECT_EQ(WaitsOf(sampler_, Links(1, true), Placement::kHost), 1);
 }
 
+TEST_F(GpuLinksTest, TheHostDrawsTheOtherKindsAndSendsWhatDescribesThem) {
+  const Sampler timed = Sampler::Neighbors(
+      graph_, {.fanouts = {{3}},
+               .time = {.edge_times = {Of(RandomInts(random_, 6000, 20))}}});
+  LinkGroup given{src_, dst_};
+  given.negatives = Array::Copy(RandomInts(random_, 48 * 3, 300), 3);
+  const LinkGroup events{src_, dst_, 0, Of(RandomInts(random_, 48, 20))};
+  const std::vector<std::pair<Sampler, SeedSource>> cases{
+      {sampler_, SeedSource::Links(graph_, {given}, {.shared = 5})},
+      {timed, SeedSource::Links(graph_, {events},
+                                {.amount = 3,
+                                 .both_ways = true,
+                                 .historical = 0.5,
+                                 .appeared = true})},
+      {sampler_,
+       SeedSource::Links(graph_, {{src_, dst_}},
+                         {.amount = 2, .in_batch = true, .hard = {1, 2, 9}})}};
+  for (const auto& [sampler, links] : cases) {
+    EXPECT_EQ(WaitsOf(sampler, links), 1);
+    const auto extras_on = [&, &sampler = sampler,
+                            &links = links](Device device) {
+      const LinkExtras extras = Loader(sampler, links, {}, {.device = device})
+                                    .Get(0, 0)
+                                    .link_extras.at(0);
+      std::vector<std::byte> bytes;
+      for (const Array& array :
+           {extras.chosen, extras.shared_index, extras.shared_is_edge,
+            extras.shared_log_odds}) {
+        if (!array) continue;
+        EXPECT_TRUE(array.device() == device);
+        const Array host = array.ToHost(consumer_);
+        bytes.insert(bytes.end(), host.data(),
+                     host.data() + host.shape().bytes());
+      }
+      return bytes;
+    };
+    EXPECT_GE(extras_on(Device()).size(), 48U * 3);
+    EXPECT_TRUE(extras_on(device_) == extras_on(Device()));
+  }
+}
+
+TEST_F(GpuLinksTest, FewLinksAmongManyNodesAreAvoidedToo) {
+  std::vector<double> weights(5000);
+  weights[1] = weights[2] = weights[3] = 1;
+  const Graph graph = Graph::FromEdges(Of({0}), Of({4}), 5000);
+  LinkGroup group{Of({0, 0}), Of({3, 1})};
+  group.dst_weights = Array::Copy(weights);
+  EXPECT_EQ(
+      WaitsOf(Sampler::Neighbors(graph, {.fanouts = {{1}}}),
+              SeedSource::Links(graph, {group}, {NegativeMode::kTriplet, 9})),
+      2);
+}
+
 TEST_F(GpuLinksTest, AWarmBatchCostsEightLaunchesMoreAndNoScratch) {
   detail::LoaderState state(Links(1, true),
                             {.batch_size = 8, .device = device_});

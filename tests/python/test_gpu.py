@@ -96,6 +96,24 @@ def test_every_placement_gives_the_cpu_neighbours_by_importance(graph, placement
         assert plain(cuda[1]) == plain(cpu[1])
 
 
+def test_every_kind_of_negatives_equals_the_cpus(gpu):
+    generator = torch.Generator().manual_seed(0)
+    src, dst, time, *given = torch.randint(30, (5, 200), generator=generator)
+    graph = gl.Graph.from_edges(src, dst, 30)
+    graph.edata["t"] = time
+    for options in (
+        {"negatives": torch.stack(given, 1) - 1},
+        {"negatives": 3, "historical": 0.5, "appeared": True, "time": time},
+        {"negatives": 2, "hard": gl.HardNegatives((1, 5)), "shared": 8, "in_batch": True},
+    ):
+        sampler = gl.NeighborSampler([2], edge_time="t" if "time" in options else None)
+        cpu, cuda = (
+            gl.DataLoader(graph, gl.Links((src, dst), **options), sampler, seed=0, device=device)
+            for device in ("cpu", gpu)
+        )
+        assert plain(cuda[0]) == plain(cpu[0]), options
+
+
 def test_a_batch_is_safe_on_the_current_stream_and_on_a_recorded_one(graph):
     expected = [batch.ndata["x"].sum(1).tolist() for batch in make_loader(graph)]
     current, other, sums = torch.cuda.Stream(), torch.cuda.Stream(), []

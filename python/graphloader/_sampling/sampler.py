@@ -29,6 +29,8 @@ class Sampler:
     _TIMES: ClassVar[tuple[str, ...]] = ()
     #: Whether the loader calls its `sample`, in place of `_build`.
     _IN_PYTHON: ClassVar[bool] = False
+    #: Whether the graph's edges are a stream of events, whose future must not shape negatives.
+    _STREAM: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         """A subclass checks its other options after this."""
@@ -51,6 +53,11 @@ class Sampler:
     @property
     def _follows_out_edges(self) -> bool:
         """Whether the edges of its hops lead away from the seeds."""
+        return False
+
+    @property
+    def _counts_both_ways(self) -> bool:
+        """Whether an edge of a stream is an event of both its ends."""
         return False
 
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:

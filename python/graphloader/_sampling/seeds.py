@@ -1,5 +1,6 @@
 """Seeds: what a loader deals into batches. Each kind copies its arrays when it is made."""
 
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,11 @@ from .batch import Batch
 from .leaks import check_own_times, check_seed_times
 from .sampler import Sampler
 
+#: By graph and edge type. A finder may hold an index, which all of a graph's loaders share.
+_finders: weakref.WeakKeyDictionary[Graph, dict[int, _core.EdgeFinder]] = (
+    weakref.WeakKeyDictionary()
+)
+
 
 @dataclass(frozen=True)
 class Target:
@@ -31,11 +37,19 @@ class Target:
     #: Whether all the seeds make one batch, as in `loader.sample`.
     at_once: bool = False
 
-    def ends(self, number: int, ids: torch.Tensor) -> Any:
-        """The sources and destinations of the edges `ids`."""
+    def ends(self, number: int, ids: torch.Tensor, near: list[torch.Tensor]) -> Any:
+        """The sources and destinations of the edges `ids`, which often lead into nodes `near`."""
         if self.find_ends:
             return self.find_ends(number, ids)
-        return [end[ids] for end in self.graph._edges(number)]
+        if not self.at_once:  # It may ask for every edge, and leaves no index behind.
+            return [end[ids] for end in self.graph._edges(number)]
+        finders, lend = _finders.setdefault(self.graph, {}), Loans()
+        finder = finders.setdefault(number, _core.EdgeFinder(self.graph._native, number))
+        return to_tensor(finder.ends(lend(ids), list(map(lend, near))))
+
+    @property
+    def on_shard(self) -> bool:
+        return self.find_ends is not None
 
     def times(self, given: torch.Tensor | None, datetimes: bool | None) -> torch.Tensor | None:
         """Seeds' times, as floats if the sampler's are, and otherwise as integers."""

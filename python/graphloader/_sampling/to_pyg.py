@@ -12,9 +12,11 @@ INNER_EDGES = "inner_edge_index"
 _FIELDS = (
     *("n_id", "e_id", "batch", "node_mask", "edge_mask", "input_id", "seed_time", "label"),
     *("batch_size", "edge_label_index", "edge_label", "edge_label_time"),
+    *("shared_is_edge", "shared_log_odds"),
 )
 #: The fields of triplets, and the end of the links' type whose store has each.
 _TRIPLETS = {"src_index": 0, "dst_pos_index": 2, "dst_neg_index": 2}
+_TRIPLETS |= {"dst_neg_mask": 2, "dst_neg_historical": 2, "dst_neg_hard": 2, "dst_shared_index": 2}
 
 
 def to_pyg(batch: Any) -> Any:

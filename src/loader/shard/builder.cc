@@ -95,6 +95,7 @@ void ShardBuilder::AskForSeeds(std::vector<Message>& questions) {
   }
   batch_.input_ids = std::move(drawn.input_ids);
   batch_.label_index = std::move(drawn.label_index);
+  batch_.link_extras = std::move(drawn.link_extras);
   std::vector<bool> locate(shard_->graph().num_edge_types());
   for (const ShardTables& tables : tables_) {
     if (tables.on_edges) locate[tables.type] = true;

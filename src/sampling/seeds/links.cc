@@ -1,24 +1,17 @@
 // Links as seeds. The seeds are the ends of the links and of their negatives:
-// group by group, the sources and then the destinations. In a disjoint batch
-// each end has a tree of its own, and otherwise each node appears once.
+// group by group, the sources, the destinations and any shared pool. In a
+// disjoint batch each end has a tree of its own, and otherwise each node
+// appears once.
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
 #include "array/kernels.h"
-#include "runtime/host_memory.h"
 #include "runtime/polling.h"
-#include "sampling/seeds/negatives.h"
+#include "sampling/seeds/group_negatives.h"
 
 namespace graph {
 namespace detail {
 namespace {
-
-// A batch's links and negatives of one group.
-struct Pairs {
-  std::vector<int64_t> src, dst;
-  std::vector<int64_t> link;  // The place in the batch of the pair's link.
-};
 
 // Gives the ends their local ids.
 class EndNumbering {
@@ -47,12 +40,7 @@ class LinkSource : public Source {
  public:
   LinkSource(const Graph& graph, const std::vector<LinkGroup>& groups,
              LinkOptions options)
-      : Source(graph), options_(options) {
-    GRAPH_CHECK_ARG(
-        options.amount >= 0 && options.amount <= INT32_MAX &&
-            (!triplets() || options.amount == std::floor(options.amount)),
-        "the amount of negatives is ", options.amount,
-        "; use 0 to 2^31 - 1, and a whole number for triplets");
+      : Source(graph), options_(CheckLinkOptions(options, groups)) {
     for (const LinkGroup& given : groups) {
       LinkGroup group = given;
       const int64_t count = given.src.rows();
@@ -65,9 +53,8 @@ class LinkSource : public Source {
             CopyColumn("the excluded ids", exclusion.ids, count,
                        graph.num_edges(exclusion.edge_type), "edges");
       }
-      negatives_.emplace_back(graph, group,
-                              options.strict && options.amount > 0);
-      group.src_weights = group.dst_weights = {};
+      negatives_.emplace_back(graph, group, options_);
+      group.src_weights = group.dst_weights = group.negatives = {};
       groups_.push_back(std::move(group));
       bounds_.Append(count);
     }
@@ -88,10 +75,17 @@ class LinkSource : public Source {
   std::optional<NegativeInputs> Negatives(const Plan& plan) const override {
     if (options_.amount == 0) return {};
     NegativeInputs inputs{this, options_};
-    for (const NegativeSampler& sampler : negatives_) {
-      inputs.groups.push_back(sampler.Inputs(plan));
+    for (const GroupNegatives& negatives : negatives_) {
+      if (!negatives.AreAllRandom()) return {};
+      inputs.groups.push_back(negatives.random().Inputs(plan));
     }
     return inputs;
+  }
+
+  void Prepare(const Plan& plan) const override {
+    for (const GroupNegatives& negatives : negatives_) {
+      if (!negatives.AreAllRandom()) negatives.Draw(plan, {}, Key());
+    }
   }
 
   bool ExcludesById(int edge_type) const override {
@@ -110,7 +104,9 @@ class LinkSource : public Source {
     const auto items = bounds_.Split(positions);
     std::vector<Pairs> pairs;
     for (size_t g = 0; g < groups_.size(); ++g) {
-      pairs.push_back(DrawPairs(plan, g, items[g], key));
+      pairs.push_back(negatives_[g].Draw(
+          plan, items[g],
+          key ? std::optional(NegativesKey(*key, g)) : std::nullopt));
     }
     const bool each_apart = plan.options.disjoint || !key;
     EndNumbering ends(graph().num_node_types(), each_apart);
@@ -119,6 +115,10 @@ class LinkSource : public Source {
     for (size_t g = 0; g < groups_.size(); ++g) {
       drawn.input_ids.push_back(Array::Copy(items[g]));
       drawn.label_index.push_back(Number(groups_[g], items[g], pairs[g], ends));
+      if (pairs[g].chosen || pairs[g].shared) {
+        drawn.link_extras.push_back(
+            Extras(groups_[g], items[g], pairs[g], drawn.label_index[g], ends));
+      }
     }
     drawn.seeds = ends.Finish();
     for (size_t g = 0; g < groups_.size(); ++g) {
@@ -145,53 +145,19 @@ class LinkSource : public Source {
                            g.num_nodes(g.dst_type(edges.edge_type)), "nodes");
   }
 
-  Pairs DrawPairs(const Plan& plan, size_t g, const std::vector<int64_t>& items,
-                  std::optional<BatchKey> batch) const {
-    const LinkGroup& group = groups_[g];
-    GRAPH_CHECK_ARG(!plan.temporal || group.times,
-                    "the sampler uses time, but the links have none; give each "
-                    "link a time");
-    const int64_t count = std::ssize(items);
-    const double extra =
-        std::ceil(options_.amount * static_cast<double>(count));
-    RequireHostMemory(128 * extra, "the batch");
-    Pairs pairs;
-    const auto add = [&](int64_t src, int64_t dst, int64_t link) {
-      PollAt(std::ssize(pairs.src));
-      pairs.src.push_back(src);
-      pairs.dst.push_back(dst);
-      pairs.link.push_back(link);
-    };
-    for (int64_t i = 0; i < count; ++i) {
-      add(View(group.src)[items[i]], View(group.dst)[items[i]], i);
-    }
-    const Key key = batch ? NegativesKey(*batch, g) : Key();
-    for (int64_t i = 0; i < static_cast<int64_t>(extra); ++i) {
-      const int64_t link =
-          triplets() ? i / static_cast<int64_t>(options_.amount) : i % count;
-      if (!batch) {
-        add(0, 0, link);
-        continue;
-      }
-      const int64_t latest =
-          group.times
-              ? RangeAt(plan, TimeColumn(group.times)[items[link]]).latest
-              : INT64_MAX;
-      const auto [src, dst] = negatives_[g].Draw(
-          plan, key.With(i), triplets() ? pairs.src[link] : -1, latest);
-      add(src, dst, link);
-    }
-    return pairs;
-  }
-
   void AddSorted(const std::vector<Pairs>& pairs, EndNumbering& ends) const {
     std::vector<std::pair<int, int64_t>> all;
     for (size_t g = 0; g < groups_.size(); ++g) {
       const int type = groups_[g].edge_type;
       for (const int64_t u : pairs[g].src)
         all.emplace_back(graph().src_type(type), u);
-      for (const int64_t v : pairs[g].dst)
-        all.emplace_back(graph().dst_type(type), v);
+      const auto add_destinations = [&](const std::vector<int64_t>& nodes) {
+        for (const int64_t v : nodes) {
+          if (v >= 0) all.emplace_back(graph().dst_type(type), v);
+        }
+      };
+      add_destinations(pairs[g].dst);
+      if (const auto& shared = pairs[g].shared) add_destinations(shared->nodes);
     }
     SortPolled(all);
     for (const auto& [type, node] : all) ends.Add(type, node);
@@ -211,10 +177,30 @@ class LinkSource : public Source {
                                       items[pairs.link[i]]));
     }
     for (int64_t i = 0; i < count; ++i) {
-      locals.push_back(
-          ends.Add(dst_type, pairs.dst[i], group.times, items[pairs.link[i]]));
+      // A negative that is missing repeats the destination of its link.
+      locals.push_back(pairs.dst[i] < 0
+                           ? locals[count + pairs.link[i]]
+                           : ends.Add(dst_type, pairs.dst[i], group.times,
+                                      items[pairs.link[i]]));
     }
     return Array::Borrow(locals.data(), {DType::kInt64, 2, count}).Clone();
+  }
+
+  LinkExtras Extras(const LinkGroup& group, const std::vector<int64_t>& items,
+                    const Pairs& pairs, const Array& label_index,
+                    EndNumbering& ends) const {
+    if (!pairs.shared) return {pairs.chosen};
+    const SharedColumns& shared = *pairs.shared;
+    const auto destinations = View(label_index.Row(1));
+    const int type = graph().dst_type(group.edge_type);
+    std::vector<int64_t> locals;
+    for (int64_t i = 0; i < std::ssize(shared.nodes); ++i) {
+      locals.push_back(i < shared.num_own
+                           ? destinations[i]
+                           : ends.Add(type, shared.nodes[i], group.times,
+                                      items[shared.earliest]));
+    }
+    return {pairs.chosen, Array::Copy(locals), shared.is_edge, shared.log_odds};
   }
 
   static void Exclude(const LinkGroup& group, const std::vector<int64_t>& items,
@@ -231,7 +217,7 @@ class LinkSource : public Source {
 
   LinkOptions options_;
   std::vector<LinkGroup> groups_;
-  std::vector<NegativeSampler> negatives_;
+  std::vector<GroupNegatives> negatives_;
   GroupBounds bounds_;
 };
 

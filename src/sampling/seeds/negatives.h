@@ -3,11 +3,13 @@
 #include <vector>
 
 #include "sampling/rules/negative.h"
+#include "sampling/seeds/kept.h"
+#include "sampling/seeds/sorted_pairs.h"
 #include "sampling/seeds/source.h"
 
 namespace graph::detail {
 
-/// Draws the negatives of one group of links.
+/// Draws the random negatives of one group of links, outside a stream.
 class NegativeSampler {
  public:
   /// `group` has been checked.
@@ -20,20 +22,27 @@ class NegativeSampler {
   /// What Draw reads, for a whole graph.
   NegativeInputs::Group Inputs(const Plan& plan) const;
 
+  /// The weights, as NegativeEnd takes them.
+  const Array& src_sums() const { return src_sums_; }
+  const Array& dst_sums() const { return dst_sums_; }
+
  private:
+  Csr LinkRows() const;
   /// Calls `visit` with each list of sources of true edges into `dst`.
   template <typename Visit>
   void ForEachTrueRow(const Plan& plan, int64_t dst, Visit visit) const;
   bool IsTrue(const Plan& plan, int64_t src, int64_t dst) const;
-  /// The distinct sources of the true edges into `dst`, in order.
-  std::vector<int64_t> TrueSources(const Plan& plan, int64_t dst) const;
-  NodePair DrawExactly(const Plan& plan, Key key, const NegativeEnd& sources,
-                       const NegativeEnd& destinations) const;
 
   int edge_type_, src_type_, dst_type_;
   int64_t num_sources_, num_destinations_;
   Array src_sums_, dst_sums_;
-  std::vector<Csr> true_edges_;  // The group's, and a whole graph's; or none.
+  bool strict_;
+  Array src_, dst_;  // Of the links.
+  // If it is strict, the links by destination. Rows take room and time for each
+  // node, so few links are sorted instead, and only a GPU gets their rows.
+  std::optional<SortedPairs> few_links_;
+  Kept<Csr> few_link_rows_;
+  Csr links_, edges_;  // The edges are absent on a shard.
 };
 
 }  // namespace graph::detail

@@ -16,6 +16,8 @@ struct Drawn {
   std::vector<Array> input_ids = {};
   /// For each group of links: two rows of local ids, links before negatives.
   std::vector<Array> label_index = {};
+  /// For each group of links, or for none.
+  std::vector<LinkExtras> link_extras = {};
 };
 
 /// What drawing a source's negatives reads.
@@ -52,7 +54,10 @@ class Source {
   virtual Drawn Draw(const Plan& plan, Span<const int64_t> positions,
                      BatchKey key) const = 0;
 
-  /// Nothing unless it draws negatives.
+  /// Builds what Draw would on first use, so that workers need not race to.
+  virtual void Prepare(const Plan&) const {}
+
+  /// Nothing unless it draws negatives that a GPU could.
   virtual std::optional<NegativeInputs> Negatives(const Plan&) const {
     return {};
   }

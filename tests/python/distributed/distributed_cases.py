@@ -124,6 +124,18 @@ CASES = {
         _sampler(node_time="born"),
         {},
     ),
+    "given negatives": lambda: (
+        "plain",
+        _links("plain", negatives=[range(n, n + n % 4) for n in range(37)]),
+        _sampler(disjoint=True),
+        {},
+    ),
+    "shared negatives": lambda: (
+        "plain",
+        _links("plain", negatives=1, shared=9, in_batch=True, strict=False, time=[1 << 39] * 37),
+        _sampler(node_time="born"),
+        {},
+    ),
     "rare negatives": lambda: ("dense", _links("dense", 9, negatives=1), _sampler([2]), {}),
     "typed links": lambda: ("typed", _typed_links(negatives=1, exclude="both"), _sampler(), {}),
 }
