@@ -13,6 +13,7 @@ from ._distributed.shard import Shard
 from ._graph.graph import Graph
 from ._graph.rows import gather_rows, scatter_rows
 from ._graph.tables import borrow
+from ._io.indexing import build_index
 from ._io.opening import open_graph as open
 from ._io.reading import join_nodes, read_edges, read_ogb
 from ._io.relational.reading import read_tables
@@ -56,6 +57,7 @@ __all__ = [
     "TimeBatches",
     "WalkSampler",
     "borrow",
+    "build_index",
     "gather_rows",
     "info",
     "join_nodes",

@@ -2,9 +2,10 @@
 #include "graph/saint.h"
 #include "sampling/fingerprint.h"
 #include "sampling/gpu_edges.h"
-#include "sampling/plan.h"
+#include "sampling/graph_part.h"
 #include "sampling/seeds/edge_finder.h"
 #include "sampling/seeds/source.h"
+#include "sampling/stored_index.h"
 
 namespace graph::bindings {
 namespace {
@@ -44,6 +45,7 @@ void BindGraph(py::module_& module) {
           ReleasesGil())
       .def_static("from_csc", &Graph::FromCsc, ReleasesGil())
       .def_static("adopt", &Graph::Adopt)
+      .def("adopt_out_edges", &detail::GraphPart::AdoptOutEdges)
       .def("num_nodes", &Graph::num_nodes)
       .def("num_edges", &Graph::num_edges)
       .def("in_edges", &Graph::in_edges, ReleasesGil())
@@ -99,19 +101,40 @@ void BindSamplers(py::module_& module) {
       .Field("times", &HistoryOptions::times)
       .Field("most_recent", &HistoryOptions::most_recent)
       .Field("edges", &HistoryOptions::edges);
+  Options<detail::StoredIndex>(module, "StoredIndex")
+      .Field("by_time", &detail::StoredIndex::by_time)
+      .Field("sums", &detail::StoredIndex::sums)
+      .Field("of_mask", &detail::StoredIndex::of_mask);
+  module.def("time_index_of_run", &detail::TimeIndexOfRun, ReleasesGil());
+  module.def("weight_index_of_run", &detail::WeightIndexOfRun, ReleasesGil());
   py::class_<Sampler>(module, "Sampler")
       .def_static("histories", &Sampler::Histories, ReleasesGil())
       .def_static(
           "neighbors",
           [](const Graph& graph, const NeighborOptions& options,
-             const std::string& rule) {
+             const std::string& rule, const detail::StoredIndexes& stored) {
             return detail::SamplerOf(
-                detail::PlanNeighbors(graph, options, rule));
+                detail::PlanNeighbors(graph, options, rule, stored));
           },
           py::arg("graph"), py::arg("options"), py::arg("rule") = "",
-          ReleasesGil())
-      .def_static("importance", &Sampler::Importance, ReleasesGil())
-      .def_static("walks", &Sampler::Walks, ReleasesGil());
+          py::arg("stored") = detail::StoredIndexes(), ReleasesGil())
+      .def_static(
+          "importance",
+          [](const Graph& graph, const ImportanceOptions& options,
+             const detail::StoredIndexes& stored) {
+            return detail::SamplerOf(
+                detail::PlanImportance(graph, options, stored));
+          },
+          py::arg("graph"), py::arg("options"),
+          py::arg("stored") = detail::StoredIndexes(), ReleasesGil())
+      .def_static(
+          "walks",
+          [](const Graph& graph, const WalkOptions& options,
+             const detail::StoredIndexes& stored) {
+            return detail::SamplerOf(detail::PlanWalks(graph, options, stored));
+          },
+          py::arg("graph"), py::arg("options"),
+          py::arg("stored") = detail::StoredIndexes(), ReleasesGil());
 }
 
 void BindSeeds(py::module_& module) {

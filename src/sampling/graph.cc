@@ -12,6 +12,7 @@
 #include "runtime/fork.h"
 #include "runtime/polling.h"
 #include "sampling/graph_part.h"
+#include "sampling/stored_index.h"
 
 namespace graph {
 namespace {
@@ -84,6 +85,23 @@ void CheckStoredRows(const Csr& csr) {
   CheckEachIdIsThere(csr.edge_ids);
 }
 
+// Runs `check`, whose complaint is about the store if `csr` is mapped from one.
+template <typename Check>
+void CheckInStore(const Csr& csr, int edge_type, const char* mend,
+                  Check check) {
+  try {
+    check();
+  } catch (const std::logic_error& error) {
+    const std::string_view store = detail::StoreOf(csr.indptr);
+    if (store.empty()) throw;
+    // The advice after the semicolon is for someone who made the arrays.
+    const std::string_view what = error.what();
+    detail::Fail<std::invalid_argument>(
+        "the store ", store, " is damaged: in edge type ", edge_type, ", ",
+        what.substr(0, what.find(';')), "; ", mend);
+  }
+}
+
 }  // namespace
 
 struct Graph::Data {
@@ -92,6 +110,7 @@ struct Graph::Data {
     int64_t num_edges = 0;
     std::atomic<bool> checked = false;
     std::optional<Csr> out_edges;
+    Csr unchecked_out_edges;
   };
 
   Stored& stored(int edge_type) {
@@ -208,8 +227,18 @@ const Csr& Graph::out_edges(int edge_type) const {
   if (const auto lock = detail::LockShared(); cached) return *cached;
   // Threads that race each build it: a lock held for this long could be
   // inherited by a fork.
-  detail::StreamContext ctx;
-  const Csr built = detail::Transpose(ctx, in_edges(edge_type));
+  const Csr& in = in_edges(edge_type);
+  Csr built = data_->stored(edge_type).unchecked_out_edges;
+  if (built.indptr) {
+    CheckInStore(built, edge_type,
+                 "build its out-edges again with gl.build_index", [&] {
+                   CheckStoredRows(built);
+                   detail::CheckIsTranspose(in, built);
+                 });
+  } else {
+    detail::StreamContext ctx;
+    built = detail::Transpose(ctx, in);
+  }
   const auto lock = detail::LockShared();
   if (!cached) cached = built;
   return *cached;
@@ -262,23 +291,23 @@ Graph GraphPart::AdoptChecked(std::vector<int64_t> num_nodes,
   return graph;
 }
 
+void GraphPart::AdoptOutEdges(const Graph& graph, int edge_type,
+                              Csr out_edges) {
+  out_edges.num_rows = graph.num_nodes(graph.src_type(edge_type));
+  out_edges.num_cols = graph.num_nodes(graph.dst_type(edge_type));
+  graph.data_->stored(edge_type).unchecked_out_edges = std::move(out_edges);
+}
+
 bool GraphPart::IsWhole(const Graph& graph) { return graph.data_->whole; }
 
 const Csr& GraphPart::Rows(const Graph& graph, int edge_type) {
   Graph::Data::Stored& stored = graph.data_->stored(edge_type);
   const Csr& csr = stored.relation.in_edges;
   if (stored.checked) return csr;
-  try {
+  CheckInStore(csr, edge_type, "copy or save it again", [&] {
     CheckStoredRows(csr);
     if (graph.data_->check_part) graph.data_->check_part(edge_type);
-  } catch (const std::logic_error& error) {
-    const std::string_view store = StoreOf(csr.indptr), what = error.what();
-    if (store.empty()) throw;
-    // The advice after the semicolon is for someone who made the arrays.
-    Fail<std::invalid_argument>(
-        "the store ", store, " is damaged: in edge type ", edge_type, ", ",
-        what.substr(0, what.find(';')), "; copy or save it again");
-  }
+  });
   stored.checked = true;
   return csr;
 }

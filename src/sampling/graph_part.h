@@ -23,6 +23,9 @@ struct GraphPart {
   /// As Graph::Adopt, for a whole graph's rows that need no check.
   static Graph AdoptChecked(std::vector<int64_t> num_nodes,
                             std::vector<Relation> relations);
+  /// Has Graph::out_edges check and return a store's, rather than build them.
+  /// Call it before the graph is shared.
+  static void AdoptOutEdges(const Graph& graph, int edge_type, Csr out_edges);
   static bool IsWhole(const Graph& graph);
   /// The rows that a graph or a part holds, checked. No kernel may read them by
   /// any other way.

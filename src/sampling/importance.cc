@@ -54,7 +54,8 @@ int CheckRoundTrip(const Graph& graph, const std::vector<int>& path) {
 
 }  // namespace
 
-Plan PlanImportance(const Graph& graph, ImportanceOptions options) {
+Plan PlanImportance(const Graph& graph, ImportanceOptions options,
+                    const StoredIndexes& stored) {
   for (const int64_t fanout : options.fanouts) {
     GRAPH_CHECK_ARG(fanout >= kAllNeighbors, "fanouts holds ", fanout,
                     "; use -1 for every node that is visited, or a count");
@@ -76,7 +77,7 @@ Plan PlanImportance(const Graph& graph, ImportanceOptions options) {
     for (const int type : path) {
       if (plan.edges[type].csr.indptr) continue;
       plan.edges[type] = AdjacencyOf(graph, type, Direction::kOut);
-      AddWeights(graph, options.weights, type, plan.edges[type]);
+      AddWeights(graph, options.weights, type, plan.edges[type], stored);
     }
   }
   plan.method = std::make_shared<ImportanceMethod>(std::move(importance));

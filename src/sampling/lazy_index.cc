@@ -48,6 +48,14 @@ LazyIndex::LazyIndex(IndexSource source)
       bytes_(8 * num_edges_ * (int{timed_} + int{weighted_})),
       source_(std::move(source)) {}
 
+LazyIndex::LazyIndex(EdgeIndex on_host)
+    : num_edges_((on_host.sums ? on_host.sums : on_host.by_time).rows()),
+      timed_(on_host.by_time),
+      weighted_(on_host.sums),
+      bytes_(8 * num_edges_ * (int{timed_} + int{weighted_})),
+      on_host_(std::move(on_host)),
+      is_on_host_(true) {}
+
 std::optional<IndexSource> LazyIndex::source() const {
   const auto lock = LockShared();
   return source_;

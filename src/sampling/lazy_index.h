@@ -39,6 +39,8 @@ class LazyIndex {
  public:
   /// It keeps `source.weights` until the host has the index.
   explicit LazyIndex(IndexSource source);
+  /// One that the host has already.
+  explicit LazyIndex(EdgeIndex on_host);
 
   int64_t bytes() const { return bytes_; }
   bool is_on_host() const { return is_on_host_; }

@@ -136,7 +136,7 @@ void CheckTimeOptions(Plan& plan) {
 }  // namespace
 
 Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
-                   std::string_view rule) {
+                   std::string_view rule, const StoredIndexes& stored) {
   const int num_types = graph.num_edge_types();
   GRAPH_CHECK_ARG(
       !options.blocks || (options.direction == Direction::kIn &&
@@ -164,7 +164,7 @@ Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
     if (time.edge_times[type])
       IndexTimes(adjacency, time.edge_times[type], false);
     if (node_times) IndexTimes(adjacency, node_times, true);
-    AddWeights(graph, weights, type, adjacency);
+    AddWeights(graph, weights, type, adjacency, stored);
     if (plan.options.subgraph == SubgraphKind::kBidirectional) {
       const int reverse = plan.options.reverse_types[type];
       if (reverse >= 0 && reverse != type) {

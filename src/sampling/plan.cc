@@ -1,6 +1,7 @@
 #include "sampling/plan.h"
 
 #include "sampling/graph_part.h"
+#include "sampling/stored_index.h"
 
 namespace graph::detail {
 
@@ -34,7 +35,12 @@ Adjacency AdjacencyOf(const Graph& graph, int type, Direction direction) {
 }
 
 void AddWeights(const Graph& graph, const std::vector<Array>& weights, int type,
-                Adjacency& adjacency) {
+                Adjacency& adjacency, const StoredIndexes& stored) {
+  if (type < std::ssize(stored) &&
+      (stored[type].by_time || stored[type].sums)) {
+    AdoptIndex(adjacency, stored[type], type);
+    return;
+  }
   if (!weights[type]) return;
   IndexWeights(adjacency, weights[type],
                graph.num_edge_types() > 1 ? Join(" of edge type ", type) : "");

@@ -48,6 +48,15 @@ void IndexTimes(Adjacency& adjacency, const Array& times, bool on_nodes);
 void IndexWeights(Adjacency& adjacency, const Array& weights,
                   std::string_view of_type);
 
+/// An edge type's index as a store holds it, unchecked. See stored_index.h.
+struct StoredIndex {
+  Array by_time = {}, sums = {};
+  bool of_mask = false;  ///< Whether `sums` was made from a mask.
+};
+/// Empty, or one for each edge type, which stands for its weights if it has an
+/// array.
+using StoredIndexes = std::vector<StoredIndex>;
+
 /// Checks a CPU vector of `count` times, of floats or else of integers.
 void CheckTimes(std::string_view name, const Array& times, int64_t count,
                 bool floats);
@@ -90,17 +99,20 @@ std::vector<Array> ExcludedSlots(const Plan& plan,
 
 /// The graph's own rows of one edge type.
 Adjacency AdjacencyOf(const Graph& graph, int type, Direction direction);
-/// Indexes `weights[type]`, if there are any.
+/// Indexes `weights[type]`, if there are any, or adopts `stored[type]`.
 void AddWeights(const Graph& graph, const std::vector<Array>& weights, int type,
-                Adjacency& adjacency);
+                Adjacency& adjacency, const StoredIndexes& stored = {});
 /// Stretches an option that may be left empty to an entry for each type.
 void OnePerType(const char* name, std::vector<Array>& arrays, int count);
 
 /// `rule` names a pick rule. Empty takes the one that the options ask for.
 Plan PlanNeighbors(const Graph& graph, NeighborOptions options,
-                   std::string_view rule = {});
-Plan PlanWalks(const Graph& graph, WalkOptions options);
-Plan PlanImportance(const Graph& graph, ImportanceOptions options);
+                   std::string_view rule = {},
+                   const StoredIndexes& stored = {});
+Plan PlanWalks(const Graph& graph, WalkOptions options,
+               const StoredIndexes& stored = {});
+Plan PlanImportance(const Graph& graph, ImportanceOptions options,
+                    const StoredIndexes& stored = {});
 Plan PlanHistories(const Graph& graph, const HistoryOptions& options);
 Sampler SamplerOf(Plan plan);
 

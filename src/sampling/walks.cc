@@ -49,7 +49,8 @@ WalkBias BiasOf(double p, double q) {
 
 }  // namespace
 
-Plan PlanWalks(const Graph& graph, WalkOptions options) {
+Plan PlanWalks(const Graph& graph, WalkOptions options,
+               const StoredIndexes& stored) {
   const std::vector<int>& path = options.metapath;
   GRAPH_CHECK_ARG(options.length >= 0 && options.length < INT32_MAX,
                   "length is ", options.length, "; use 0 to 2^31 - 2");
@@ -73,7 +74,7 @@ Plan PlanWalks(const Graph& graph, WalkOptions options) {
     Adjacency& adjacency = plan.edges[type];
     if (adjacency.csr.indptr) continue;
     adjacency = AdjacencyOf(graph, type, Direction::kOut);
-    AddWeights(graph, options.weights, type, adjacency);
+    AddWeights(graph, options.weights, type, adjacency, stored);
   }
   plan.method =
       std::make_shared<WalkMethod>(WalkPlan{options.length, path, bias});

@@ -97,7 +97,7 @@ def _add_reading_options(parser: argparse.ArgumentParser) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "graphloader",
-        description="Convert, partition, inspect and time graphs for GNN training.",
+        description="Convert, index, partition, inspect and time graphs for GNN training.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"graphloader {_core.VERSION}")
@@ -126,6 +126,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     convert.add_argument("--quiet", action="store_true", help="show no progress")
     _add_reading_options(convert)
+
+    add = command("index", "add to a store what a sampler would build in memory").add_argument
+    add("source", metavar="store", help="the folder of the store")
+    add("--weight", metavar="NAME", help="an edge table of weights, or a mask")
+    add("--node-time", metavar="NAME", help="a node table of times")
+    add("--edge-time", metavar="NAME", help="an edge table of times")
+    add("--direction", choices=("in", "out"), default="in", help="out for walks (default: in)")
+    add("--quiet", action="store_true", help="show no progress")
 
     partition = command("partition", "write one shard of a graph for each rank")
     add = partition.add_argument

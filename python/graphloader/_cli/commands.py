@@ -18,7 +18,7 @@ from .._base.info import info as installation
 from .._distributed import layout
 from .._distributed.partition import MOST_RANKS, write_partition
 from .._graph.graph import Graph
-from .._graph.opening import open_store
+from .._graph.opening import StoredGraph, open_store
 from .._graph.tables import Tables
 from .._io.relational.schema import is_schema
 from .._io.relational.sqlite import is_database
@@ -56,6 +56,7 @@ _TEXT_OPTIONS = (
 _OGB_OPTIONS = ("split", "undirected")
 _DATABASE_OPTIONS = ("time", "drop_dangling")
 _FLAGGED = (*_EDGE_OPTIONS, *_TEXT_OPTIONS, "split", "fill")
+_INDEX_OPTIONS = ("weight", "node_time", "edge_time", "direction")
 _WARM_UP_BATCHES = 3
 
 
@@ -99,11 +100,17 @@ def _kind(source: str | None) -> str:
 
 def flags_of(args: Namespace) -> tuple[str, ...]:
     """The arguments that are flags for this source. A schema file has the others as they are."""
+    if args.command == "index":
+        return _INDEX_OPTIONS
     return _DATABASE_OPTIONS if _kind(args.source) == "database" else _FLAGGED
 
 
 def misuse(args: Namespace) -> str | None:
     """Names a flag that would have no effect."""
+    if args.command == "index":
+        if _given(args, _INDEX_OPTIONS) == {"direction": "in"}:
+            return "give --weight, --node-time, --edge-time or --direction out"
+        return None
     kind = _kind(args.source)
     allowed = {
         "file": _EDGE_OPTIONS + _TEXT_OPTIONS,
@@ -199,6 +206,15 @@ def convert(args: Namespace, progress: Progress | None) -> Report:
     return {"store": args.store, "seconds": time.perf_counter() - start} | _describe(graph, None)
 
 
+def index(args: Namespace, progress: Progress | None) -> Report:
+    from .._io.files.indexes import add_indexes
+
+    start = time.perf_counter()
+    add_indexes(args.source, args.direction, args.node_time, args.edge_time, args.weight, progress)
+    seconds = time.perf_counter() - start
+    return {"store": args.source, "seconds": seconds} | _describe(open_store(args.source), None)
+
+
 def _read_assignment(path: str) -> Any:
     try:
         if path.endswith(".npy"):
@@ -234,7 +250,7 @@ def info(args: Namespace) -> Report:
 
 def _describe(graph: Graph, degrees: Callable[[Any], Report] | None) -> Report:
     schema, ids = graph._schema, graph.node_ids
-    nodes, edges = [], []
+    nodes, edges, indexes = [], [], _indexes(graph)
     for name, count, tables in zip(
         schema.nodes.names, graph._counts(), graph._node_tables, strict=True
     ):
@@ -245,8 +261,23 @@ def _describe(graph: Graph, degrees: Callable[[Any], Report] | None) -> Report:
         zip(schema.edges.names, graph._edge_tables, strict=True)
     ):
         entry = {"type": key, "count": graph._native.num_edges(number), "edata": _tables(tables)}
+        entry |= {"indexes": indexes[number]} if indexes.get(number) else {}
         edges.append(entry | (degrees(graph._csc()[number]) if degrees else {}))
     return {"nodes": nodes, "edges": edges}
+
+
+def _indexes(graph: Graph) -> dict[int, list[Report]]:
+    """By edge type, the options of each sampler that the store has an index for."""
+    if not isinstance(graph, StoredGraph) or graph._origin is None:
+        return {}
+    names, found = ("direction", "node_time", "edge_time", "weight"), {}
+    for number, edges in enumerate(graph._origin.read().edges):
+        keys = [("out", None, None, None)] if edges.out_edges else []
+        found[number] = [
+            dict(zip(names, key, strict=True))
+            for key in (*keys, *(some.key for some in edges.indexes or ()))
+        ]
+    return found
 
 
 def _tables(tables: Tables) -> Report:

@@ -18,7 +18,7 @@ from .._base.inputs import as_int
 from .._base.native import ABSENT, VECTOR
 from .._base.schema import Schema
 from .._store import manifest
-from .._store.manifest import Array, EdgeSet, Manifest, NodeSet, Text
+from .._store.manifest import Array, EdgeSet, Index, Manifest, NodeSet, Text
 from .._store.positional import checksum
 from .._store.texts import Texts, category_key
 from .graph import Graph
@@ -90,14 +90,14 @@ def _map(
         return _core.map_stored(file.fileno(), dtype, array.shape[0], cols, cache_bytes)
 
 
-def _vector(folder: Path, array: Array) -> np.ndarray:
+def map_vector(folder: Path, array: Array) -> np.ndarray:
     if not array.size:
         return np.empty(0, array.dtype)
     return np.frombuffer(_map(folder, array), array.dtype)
 
 
 def _texts(folder: Path, text: Text) -> Texts:
-    texts = Texts(_vector(folder, text.offsets), _vector(folder, text.data))
+    texts = Texts(map_vector(folder, text.offsets), map_vector(folder, text.data))
     texts._store = folder
     return texts
 
@@ -164,6 +164,8 @@ class StoredGraph(Graph):
 
     _origin: _Origin | None = None
     _stored_ids: list[Any]
+    #: By edge type and `Index.key`, mapped but not checked.
+    _indexes: dict[tuple[int, Any], tuple[Index, _core.Array]]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         for number in range(len(self._schema.edges)):
@@ -175,7 +177,7 @@ class StoredGraph(Graph):
             return super().__reduce__()
         self._origin.read()
         state = super().__reduce__()[2]
-        del state["_origin"], state["_stored_ids"]
+        del state["_origin"], state["_stored_ids"], state["_indexes"]
         ids = list(self.node_ids.values()) if isinstance(self.node_ids, dict) else [self.node_ids]
         if list(map(id, ids)) == list(map(id, self._stored_ids)):
             state.pop("node_ids", None)
@@ -208,6 +210,14 @@ def _graph(folder: Path, content: Manifest, cache_bytes: int | None, with_tables
     graph = StoredGraph._from_arrays(schema, [nodes.count for nodes in content.nodes], arrays)
     assert isinstance(graph, StoredGraph)
     graph._origin = _Origin(folder, content.id, cache_bytes)
+    graph._indexes = {}
+    for number, edges in enumerate(content.edges):
+        if out := edges.out_edges:
+            indptr, indices, ids = map(topology, (out.indptr, out.indices, out.edge_ids))
+            matrix = _core.Csr(indptr=indptr, indices=indices, edge_ids=ids)
+            graph._native.adopt_out_edges(number, matrix)
+        for index in edges.indexes or ():
+            graph._indexes[number, index.key] = index, topology(index.values)
     graph._stored_ids = [_node_ids(folder, nodes) for nodes in content.nodes]
     if any(ids is not None for ids in graph._stored_ids):
         graph.node_ids = schema.nodes.join(graph._stored_ids)
@@ -219,7 +229,7 @@ def _graph(folder: Path, content: Manifest, cache_bytes: int | None, with_tables
 def _node_ids(folder: Path, nodes: NodeSet) -> torch.Tensor | Texts | None:
     if nodes.text_ids is not None:
         return _texts(folder, nodes.text_ids)
-    return None if nodes.ids is None else torch.from_numpy(_vector(folder, nodes.ids))
+    return None if nodes.ids is None else torch.from_numpy(map_vector(folder, nodes.ids))
 
 
 def _add_tables(graph: Graph, folder: Path, content: Manifest, budget: int | None) -> None:

@@ -12,6 +12,7 @@ from .._base.schema import EdgeType, Schema, is_edge_type
 from .._graph.graph import Graph
 from .options import as_fanouts, native_weights
 from .sampler import Column, Sampler
+from .stored import find_indexes
 
 _LONGEST, _MOST_VISITS = 1024, 2**20
 
@@ -118,14 +119,16 @@ class ImportanceSampler(Sampler):
         return [] if names is None else names
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
-        lend = Loans()
+        lend, paths = Loans(), self._paths(graph._schema)
+        walked = {step for path in paths for step in path}
+        stored, weights = find_indexes(graph, "out", None, None, self.weight, walked)
         options = _core.ImportanceOptions(
             fanouts=self.fanouts,
             walks=self.walks,
             length=self.length,
             restart=self.restart,
-            metapaths=self._paths(graph._schema),
-            weights=native_weights(columns["weight"], lend),
+            metapaths=paths,
+            weights=native_weights(weights, lend),
             blocks=bool(self.blocks),
         )
-        return _core.Sampler.importance(graph._native, options)
+        return _core.Sampler.importance(graph._native, options, stored)

@@ -13,27 +13,27 @@ from .._graph.tables import OwnedTable, Table
 from .sampler import Column
 
 
-def _vector_of(argument: str, table: Table) -> torch.Tensor:
+def vector_of(argument: str, table: Table) -> torch.Tensor:
     view = table.peek()
     return as_vector(argument, view[:, 0] if view.shape[1:] == (1,) else view)
 
 
-def native_weights(column: Column, lend: Loans) -> list[_core.Array]:
-    def convert(table: Table) -> torch.Tensor:
-        vector = _vector_of("weight", table)
-        if vector.dtype == torch.bool:
-            return vector.view(torch.uint8)
-        vector = as_numbers("weight", vector)
-        return vector if vector.is_floating_point() else vector.double()
+def as_weights(vector: torch.Tensor) -> torch.Tensor:
+    if vector.dtype == torch.bool:
+        return vector.view(torch.uint8)
+    vector = as_numbers("weight", vector)
+    return vector if vector.is_floating_point() else vector.double()
 
-    return [lend(convert(table) if table else None) for table in column]
+
+def native_weights(column: Column, lend: Loans) -> list[_core.Array]:
+    return [lend(as_weights(vector_of("weight", table)) if table else None) for table in column]
 
 
 def native_times(argument: str, column: Column) -> list[_core.Array]:
     """The sampler keeps these arrays, so they are the graph's own memory, or copies."""
 
     def convert(table: Table) -> _core.Array:
-        vector = as_numbers(argument, _vector_of(argument, table))
+        vector = as_numbers(argument, vector_of(argument, table))
         rows = table.rows(argument)
         if isinstance(table, OwnedTable) and vector.data_ptr() == rows.array.address:
             return rows.array.as_vector(NATIVE_DTYPES[vector.dtype])

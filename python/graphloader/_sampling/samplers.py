@@ -19,6 +19,7 @@ from .._graph.graph import Graph
 from .leaks import check_times, warn_of_unlimited
 from .options import as_duration, as_fanouts, native_times, native_weights
 from .sampler import ON_A_SHARD, Column, Sampler
+from .stored import find_indexes
 
 
 def _window(window: Any) -> int | float | None:
@@ -128,6 +129,9 @@ class NeighborSampler(Sampler):
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         lend = Loans()
+        stored, weights = find_indexes(
+            graph, self.direction, self.node_time, self.edge_time, self.weight
+        )
         time = _core.TimeOptions(
             node_times=native_times("node_time", columns["node_time"]),
             edge_times=native_times("edge_time", columns["edge_time"]),
@@ -143,11 +147,11 @@ class NeighborSampler(Sampler):
             labor=bool(self.labor),
             direction=_core.Direction.__members__[self.direction],
             subgraph=_core.SubgraphKind.__members__[self.subgraph],
-            weights=native_weights(columns["weight"], lend),
+            weights=native_weights(weights, lend),
             time=time,
             reverse_types=self._reverses(graph) if self.subgraph == "bidirectional" else [],
         )
-        native = _core.Sampler.neighbors(graph._native, options, self._RULE)
+        native = _core.Sampler.neighbors(graph._native, options, self._RULE, stored)
         self._check_leaks(graph)
         return native
 
@@ -230,11 +234,12 @@ class WalkSampler(Sampler):
             [0] if self.metapath is None else [types.number("metapath", t) for t in self.metapath]
         )
         lend = Loans()
+        stored, weights = find_indexes(graph, "out", None, None, self.weight, set(path))
         options = _core.WalkOptions(
             length=self.length,
             metapath=path,
-            weights=native_weights(columns["weight"], lend),
+            weights=native_weights(weights, lend),
             p=as_float("p", self.p),
             q=as_float("q", self.q),
         )
-        return _core.Sampler.walks(graph._native, options)
+        return _core.Sampler.walks(graph._native, options, stored)

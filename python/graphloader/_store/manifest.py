@@ -79,6 +79,42 @@ class NodeSet:
 
 
 @dataclass(frozen=True)
+class OutEdges:
+    indptr: Array
+    indices: Array
+    edge_ids: Array | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table, as it was when it was indexed."""
+
+    name: str
+    dtype: str
+    crc32: int
+
+
+@dataclass(frozen=True)
+class Index:
+    """Of weights, in the order of any times; or without `weight`, of the times."""
+
+    direction: str
+    node_time: Source | None
+    edge_time: Source | None
+    weight: Source | None
+    values: Array
+
+    @property
+    def sources(self) -> tuple[Source | None, ...]:
+        return self.node_time, self.edge_time, self.weight
+
+    @property
+    def key(self) -> tuple[str | None, ...]:
+        """The sampler's options that it serves."""
+        return self.direction, *(None if some is None else some.name for some in self.sources)
+
+
+@dataclass(frozen=True)
 class EdgeSet:
     type: EdgeType | None
     count: int
@@ -86,6 +122,8 @@ class EdgeSet:
     indices: Array
     edge_ids: Array | None
     tables: list[Table]
+    out_edges: OutEdges | None = None
+    indexes: list[Index] | None = None
 
 
 @dataclass(frozen=True)
@@ -109,7 +147,7 @@ class Manifest:
 
 
 def _entry(part: object) -> dict[str, Any]:
-    optional = ("offsets", "datetimes", "timeless", "start")
+    optional = ("offsets", "datetimes", "timeless", "start", "out_edges", "indexes")
     fields = vars(part).items()
     return {key: value for key, value in fields if value is not None or key not in optional}
 
@@ -256,19 +294,48 @@ def _node_set(entry: dict[str, Any]) -> NodeSet:
     )
 
 
+def _matrix(entry: dict[str, Any], rows: int, count: int) -> tuple[Array, Array, Array | None]:
+    widths = "int32", "int64"
+    return (
+        _array(entry["indptr"], ("int64",), rows + 1),
+        _array(entry["indices"], widths, count),
+        None if entry["edge_ids"] is None else _array(entry["edge_ids"], widths, count),
+    )
+
+
+def _source(entry: object) -> Source | None:
+    if entry is None:
+        return None
+    fields = _typed(entry, dict)
+    name, dtype = _typed(fields["name"], str), _typed(fields["dtype"], str)
+    return Source(name, dtype, _count(fields["crc32"]))
+
+
+def _index(entry: dict[str, Any], count: int) -> Index:
+    direction = _typed(entry["direction"], str)
+    _require(direction in ("in", "out"), f"the direction {direction!r:.60}")
+    return Index(
+        direction,
+        _source(entry["node_time"]),
+        _source(entry["edge_time"]),
+        _source(entry["weight"]),
+        _array(entry["values"], ("int64",), count),
+    )
+
+
 def _edge_set(entry: dict[str, Any], counts: dict[str | None, int]) -> EdgeSet:
     key: Any = None if entry["type"] is None else tuple(_typed(entry["type"], list))
     _require(key is None or is_edge_type(key), f"the edge type {key!r:.60}")
     src, dst = (None, None) if key is None else (key[0], key[2])
     _require(src in counts and dst in counts, f"no nodes for the edge type {key!r:.60}")
-    count, widths = _count(entry["count"]), ("int32", "int64")
+    count, out, indexes = _count(entry["count"]), entry.get("out_edges"), entry.get("indexes")
     return EdgeSet(
         key,
         count,
-        _array(entry["indptr"], ("int64",), counts[dst] + 1),
-        _array(entry["indices"], widths, count),
-        None if entry["edge_ids"] is None else _array(entry["edge_ids"], widths, count),
+        *_matrix(entry, counts[dst], count),
         _tables(entry["tables"], count),
+        None if out is None else OutEdges(*_matrix(_typed(out, dict), counts[src], count)),
+        None if indexes is None else [_index(index, count) for index in _entries(indexes)],
     )
 
 

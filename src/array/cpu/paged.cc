@@ -52,14 +52,14 @@ PagedFile* FileOf(const Array& array) {
 // Gathers byte ranges into runs of pages, and asks for each run.
 class Reads {
  public:
-  explicit Reads(const PagedFile& file) : file_(file) {}
+  explicit Reads(std::byte* first_page) : base_(first_page) {}
   Reads(const Reads&) = delete;
   Reads& operator=(const Reads&) = delete;
   ~Reads() { Flush(); }
 
   void Add(const std::byte* data, int64_t bytes) {
-    const int64_t begin = (data - file_.data()) & -page_;
-    const int64_t end = (data - file_.data() + bytes + page_ - 1) & -page_;
+    const int64_t begin = (data - base_) & -page_;
+    const int64_t end = (data - base_ + bytes + page_ - 1) & -page_;
     if (end < begin_ || begin > end_) {
       Flush();
       begin_ = end_ = begin;
@@ -71,7 +71,7 @@ class Reads {
   void Flush() {
     for (; begin_ < end_; begin_ += kLongestRead) {
       // If the advice fails, the pages are still read when they are touched.
-      madvise(file_.data() + begin_, std::min(end_ - begin_, kLongestRead),
+      madvise(base_ + begin_, std::min(end_ - begin_, kLongestRead),
               MADV_WILLNEED);
     }
     begin_ = end_;
@@ -80,7 +80,7 @@ class Reads {
   int64_t page_bytes() const { return page_; }
 
  private:
-  const PagedFile& file_;
+  std::byte* base_;
   const int64_t page_ = sysconf(_SC_PAGESIZE);
   int64_t begin_ = 0, end_ = 0;
 };
@@ -123,13 +123,26 @@ bool IsPaged(const Array& array) { return FileOf(array) != nullptr; }
 void ReadAhead(const Array& array, Span<const int64_t> rows, int64_t count) {
   const PagedFile* file = FileOf(array);
   if (!file) return;
-  Reads reads(*file);
+  Reads reads(file->data());
   int64_t asked = 0;
   for (const int64_t row : rows) {
     PollAt(asked++);
     reads.Add(array.data() + row * array.row_stride(),
               count * array.row_stride());
   }
+}
+
+void ReadRunsAhead(Span<const uint64_t> values, Span<const int64_t> offsets,
+                   Span<const int64_t> runs) {
+  if (values.empty()) return;
+  const auto* bytes = reinterpret_cast<const std::byte*>(values.data());
+  const auto into_page = reinterpret_cast<uintptr_t>(bytes) % getpagesize();
+  Reads reads(const_cast<std::byte*>(bytes - into_page));
+  ForEachPolled(0, runs.size(), [&](int64_t i) {
+    const int64_t first = offsets[runs[i]];
+    const int64_t size = 8 * (offsets[runs[i] + 1] - first);
+    if (size > 0 && size <= kLongestRead) reads.Add(bytes + 8 * first, size);
+  });
 }
 
 bool GatherPaged(const Array& table, const Array& index, const Array& out) {
@@ -151,7 +164,7 @@ bool GatherPaged(const Array& table, const Array& index, const Array& out) {
   }
   SortPolled(misses);
 
-  Reads reads(*file);
+  Reads reads(file->data());
   const size_t step = kBytesAhead / 2 / (bytes + reads.page_bytes()) + 1;
   size_t asked = 0;
   for (size_t i = 0; i < misses.size(); ++i) {

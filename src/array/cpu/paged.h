@@ -3,7 +3,7 @@
 // nobody wants. A paged array tells the kernel of a batch's pages beforehand,
 // so the disk gets a deep queue of exact reads.
 //
-// Each function here does nothing, cheaply, for an array that is not paged.
+// A function that takes an Array does nothing, cheaply, if that is not paged.
 #pragma once
 
 #include <optional>
@@ -28,6 +28,11 @@ bool IsPaged(const Array& array);
 
 /// Starts reading `count` rows from each of `rows`, and returns at once.
 void ReadAhead(const Array& array, Span<const int64_t> rows, int64_t count = 1);
+
+/// The same for values[offsets[run], offsets[run + 1]) of each of `runs`,
+/// unless that is long. It cannot tell whether `values` is paged, so ask first.
+void ReadRunsAhead(Span<const uint64_t> values, Span<const int64_t> offsets,
+                   Span<const int64_t> runs);
 
 /// Sets contiguous `out` to table[index], and returns true, if `table` is
 /// paged.

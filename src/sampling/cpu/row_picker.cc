@@ -8,6 +8,20 @@
 #include "sampling/rules/registry.h"
 
 namespace graph::detail {
+namespace {
+
+// Asks the disk for where the rows start, and then for their indexes.
+void ReadRowsAhead(const HopView& view, const Csr& csr,
+                   Span<const int64_t> codes) {
+  std::vector<int64_t> nodes(codes.size());
+  for (int64_t i = 0; i < codes.size(); ++i) nodes[i] = view.NodeOf(codes[i]);
+  SortPolled(nodes);
+  ReadAhead(csr.indptr, SpanOf(nodes), 2);
+  ReadRunsAhead(view.rows().by_time, view.rows().indptr, SpanOf(nodes));
+  ReadRunsAhead(view.rows().sums, view.rows().indptr, SpanOf(nodes));
+}
+
+}  // namespace
 
 RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
                      Span<const int64_t> rows)
@@ -21,8 +35,7 @@ RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
   }
   ForEachStretch(rows.size(), kLongStretch, [&](int64_t begin, int64_t end) {
     const auto part = [&](auto all) { return all.subspan(begin, end - begin); };
-    // Unless trees are disjoint, codes are node ids.
-    if (!view.disjoint()) ReadAhead(csr.indptr, part(rows), 2);
+    if (IsPaged(csr.indptr)) ReadRowsAhead(view, csr, part(rows));
     size_ += plain ? OpenPlainRows(view, part(rows), part(plain_rows_.span()))
                    : OpenRows(view, part(rows), part(rows_.span()));
   });

@@ -33,9 +33,12 @@ _MAX_BUCKET_NODES = 1 << 16  # A destination within its bucket then fits 16 bits
 
 
 def write_csc(
-    edges: Edges, num_dst: int, dtype: np.dtype, writer: Writer, work: Work
+    edges: Edges, num_dst: int, dtype: np.dtype, writer: Writer, work: Work, ids: Rows | None = None
 ) -> tuple[Array, Array, Array | None]:
-    """Writes one edge type's `indptr`, `indices` (of `dtype`) and `edge_ids`."""
+    """Writes one edge type's `indptr`, `indices` (of `dtype`) and `edge_ids`.
+
+    An edge's id is its position, unless `ids`, which is cut as the edges are, gives another.
+    """
     num_edges = len(edges.src)
     # Runs and buckets grow with the root of the size, so that writes stay large and their
     # number linear.
@@ -45,16 +48,21 @@ def write_csc(
     stored_indptr = writer.add("int64", (num_dst + 1,), [indptr])
     if is_sorted:
         parts = (part.astype(dtype, copy=False) for part in edges.src)
-        return stored_indptr, writer.add(dtype.name, (num_edges,), parts), None
+        indices = writer.add(dtype.name, (num_edges,), parts)
+        return (
+            stored_indptr,
+            indices,
+            writer.add(ids.dtype.name, (num_edges,), ids) if ids else None,
+        )
 
     buckets = _Buckets(indptr, int(BUCKET_EDGES * scale))
     created = writer.create(), writer.create()
     files = (
-        _Column(created[0][1], dtype),
-        _Column(created[1][1], id_dtype(num_edges)),
-        _Column(work.scratch, np.dtype(np.uint16)),
+        Column(created[0][1], dtype),
+        Column(created[1][1], id_dtype(num_edges)),
+        Column(work.scratch, np.dtype(np.uint16)),
     )
-    _distribute(src, dst, buckets, files, work)
+    _distribute(src, dst, ids and ids.regrouped(int(RUN_EDGES * scale)), buckets, files, work)
     checksums = [0, 0]
     for columns in work.stage("sorting", partial(_sort, files), buckets.stretches()):
         checksums = [zlib.crc32(a.data, crc) for a, crc in zip(columns, checksums, strict=True)]
@@ -78,16 +86,21 @@ def _count(dst: Rows, num_dst: int, work: Work) -> tuple[np.ndarray, bool]:
     return np.cumsum(indptr, out=indptr), is_sorted
 
 
+def cut_rows(indptr: np.ndarray, edges: int, rows: int) -> list[int]:
+    """The bounds of runs of at most so many rows and edges, or of a single row."""
+    firsts, num_rows = [0], len(indptr) - 1
+    while (first := firsts[-1]) < num_rows:
+        fitting = int(np.searchsorted(indptr, indptr[first] + edges, "right")) - 1
+        firsts.append(min(max(fitting, first + 1), first + rows))
+    return firsts
+
+
 class _Buckets:
     """Consecutive rows, with at most `size` edges unless the bucket is a single row."""
 
     def __init__(self, indptr: np.ndarray, size: int) -> None:
-        firsts, num_rows = [0], len(indptr) - 1
-        while (first := firsts[-1]) < num_rows:
-            fitting = int(np.searchsorted(indptr, indptr[first] + size, "right")) - 1
-            firsts.append(min(max(fitting, first + 1), first + _MAX_BUCKET_NODES))
         self._size = size
-        self.first_row = np.array(firsts)
+        self.first_row = np.array(cut_rows(indptr, size, _MAX_BUCKET_NODES))
         self.first_edge = indptr[self.first_row]
         numbers = np.arange(
             len(self), dtype=np.min_scalar_type(len(self)) if len(self) < 2**16 else np.int32
@@ -110,7 +123,7 @@ class _Buckets:
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
     descriptor: int
     dtype: np.dtype
 
@@ -126,19 +139,24 @@ class _Column:
 
 
 def _distribute(
-    src: Rows, dst: Rows, buckets: _Buckets, files: tuple[_Column, ...], work: Work
+    src: Rows, dst: Rows, ids: Rows | None, buckets: _Buckets, files: tuple[Column, ...], work: Work
 ) -> None:
-    def split(run: tuple[int, Part, Part]) -> Any:
+    def split(run: tuple[int, Part, Part, Part | None]) -> Any:
         start, targets = run[0], run[2].fetch()
         keys = _core.look_up(buckets.of_row, targets)
-        edge_ids = np.arange(start, start + len(targets), dtype=files[1].dtype)
+        edge_ids = (
+            run[3].fetch()
+            if run[3]
+            else np.arange(start, start + len(targets), dtype=files[1].dtype)
+        )
         # Rows of one bucket differ in their low 16 bits, so only those are kept.
         rows = targets.astype(np.uint16)
         return _core.group(keys, len(buckets), run[1].fetch(), edge_ids, rows)
 
     def placed() -> Iterator[tuple[np.ndarray, Any]]:
         ends = buckets.first_edge[:-1]
-        runs = list(zip(src.starts(), src.parts, dst.parts, strict=True))
+        given = ids.parts if ids else [None] * len(src.parts)
+        runs = list(zip(src.starts(), src.parts, dst.parts, given, strict=True))
         for grouped in work.stage("distributing", split, runs):
             yield ends, grouped
             ends = ends + np.diff(grouped[0])
@@ -153,7 +171,7 @@ def _distribute(
     list(work.map(write, placed()))
 
 
-def _sort(files: tuple[_Column, ...], stretch: tuple[range, range]) -> list[np.ndarray]:
+def _sort(files: tuple[Column, ...], stretch: tuple[range, range]) -> list[np.ndarray]:
     """Sorts some edges of some rows in place, and returns their indices and edge ids."""
     edges, rows = stretch
     columns = [file.read(edges.start, edges.stop) for file in files[:2]]
