@@ -105,6 +105,7 @@ PLAIN_USES = [
         load,
         gl.Nodes(ALL, time=[30] * NODES),
         gl.HistorySampler([2, 2], edge_time="t", direction="both"),
+        node_features=["x"],
     ),
     partial(load, ALL, gl.ImportanceSampler([2, 2], walks=3)),
     lambda graph: (graph.neighbors(ALL), graph.in_degrees(), graph.has_edges(ALL, 0)),
