@@ -191,6 +191,19 @@ def test_edits_to_the_graph_are_seen_at_the_next_epoch():
         graph.add_edges([0], [7])
 
 
+def test_changing_a_block_changes_no_other():
+    graph = plain()
+    (key, table), *_ = graph.ndata.items()
+    batches = iter(ours.DataLoader(graph, SEEDS, ours.NeighborSampler([2]), batch_size=5))
+    _, _, (first,) = next(batches)
+    first.srcdata[key] = first.srcdata[key] * 0
+    first.dstdata["new"] = torch.ones(5)
+    first.remove_edges(torch.arange(first.num_edges()))
+    inputs, _, (second,) = next(batches)
+    assert torch.equal(second.srcdata[key], table[inputs])
+    assert "new" not in second.dstdata and second.num_edges() > first.num_edges() == 0
+
+
 def test_a_block_pickles_with_features_not_yet_taken():
     graph = plain(star(2000), 2001)
     graph.ndata["x"] = torch.rand(2001, 600)

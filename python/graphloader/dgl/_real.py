@@ -1,6 +1,7 @@
 """A DGLGraph as a Graph, and batches as DGL's own blocks.
 
-DGL's public constructors check and copy more than sampling costs, so this uses the ones beneath.
+DGL's public constructors check and copy more than sampling costs, so this uses the ones beneath,
+and fills in the fields that differ between batches.
 """
 
 import weakref
@@ -9,16 +10,17 @@ from typing import Any
 
 import torch
 from dgl import graph_index, heterograph_index, utils
-from dgl.frame import Column, Frame, Scheme
+from dgl._ffi.object_generic import convert_to_object
+from dgl.frame import Column, Frame
 from dgl.heterograph import DGLBlock, DGLGraph
 
 from .._graph.dgl_graph import topology
 from .._graph.graph import Graph
 from .._loader.dropin import lend
-from ._source import Edges, Gatherer, Rows, Source, Tables
+from ._source import NID, Edges, Gatherer, Rows, Source, Tables
 from ._types import Types, listed
 
-_FORMATS = ["coo", "csr", "csc"]
+_FORMATS = convert_to_object(["coo", "csr", "csc"])
 
 #: For each DGLGraph, its structure and our copies of it by `turned`, which all its loaders share.
 _topologies: weakref.WeakKeyDictionary[Any, tuple[Any, dict[bool, Graph]]]
@@ -41,16 +43,38 @@ class _Column(Column):  # type: ignore[misc]
         Column.data.fset(self, value)
 
 
+class _Tables(dict[str, torch.Tensor]):
+    """One type's tables, each with the fields of a column of it."""
+
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame)
+        self.fields = {key: vars(Column(table)) for key, table in self.items()}
+
+
+_ID_FIELDS = {
+    dtype: vars(Column(torch.empty(0, dtype=dtype, device="cpu")))
+    for dtype in (torch.int32, torch.int64)
+}
+
+
+def _with_fields(kind: type[Any], fields: dict[str, Any]) -> Any:
+    made = object.__new__(kind)
+    made.__dict__ = fields
+    return made
+
+
 def _frame(rows: Rows) -> Any:
-    ids = rows.ids
-    frame = Frame(num_rows=ids.shape[0])
-    move: Any = (ids.device, {}) if ids.is_cuda else None
+    ids, tables, ready, take = rows
+    frame = Frame(None, ids.shape[0])
     columns = frame._columns
-    for key, table in rows.tables.items():
-        columns[key] = _Column(table, Scheme(tuple(table.shape[1:]), table.dtype), ids, move)
-        columns[key].take = rows.take
-    for key, ready in rows.ready.items():
-        columns[key] = Column(ready, Scheme(tuple(ready.shape[1:]), ready.dtype))
+    move: Any = (ids.device, {}) if ids.is_cuda else None
+    for key, fields in tables.fields.items() if isinstance(tables, _Tables) else ():
+        if key in ready:
+            columns[key] = _with_fields(Column, dict(fields, storage=ready[key]))
+        else:
+            columns[key] = _with_fields(_Column, dict(fields, index=ids, device=move, take=take))
+    if NID in ready:
+        columns[NID] = _with_fields(Column, dict(_ID_FIELDS[ids.dtype], storage=ids))
     return frame
 
 
@@ -70,7 +94,7 @@ def _from_coo(sides: int, num_src: int, num_dst: int, src: Any, dst: Any) -> Any
 
 def _from_csc(sides: int, num_src: int, num_dst: int, indptr: Any, indices: Any) -> Any:
     """The form that DGL's message passing reads. Some of its kernels need the edges' ids."""
-    ids = torch.arange(len(indices), dtype=indices.dtype, device=indices.device)
+    ids = torch.arange(indices.shape[0], dtype=indices.dtype, device=indices.device)
     return heterograph_index.create_unitgraph_from_csr(
         sides, num_src, num_dst, indptr, indices, ids, _FORMATS, transpose=True
     )
@@ -85,6 +109,7 @@ class RealSource(Source):
         super().__init__(_topology(graph, turned), types, turned)
         self.idtype, self.device = graph.idtype, graph.device
         self._relations = list(graph.etypes)
+        self._fields: dict[type[Any], dict[str, Any]] = {}
         count, ends = len(graph.ntypes), self.block_types.ends
         sources, destinations = [src for src, _ in ends], [count + dst for _, dst in ends]
         self._block_metagraph = graph_index.from_coo(2 * count, sources, destinations, True)
@@ -94,7 +119,7 @@ class RealSource(Source):
 
     def tables(self) -> tuple[Tables, Tables]:
         graph = self._given
-        return list(map(dict, graph._node_frames)), list(map(dict, graph._edge_frames))
+        return list(map(_Tables, graph._node_frames)), list(map(_Tables, graph._edge_frames))
 
     def lend(self, nodes: Tables, edges: Tables) -> None:
         for own, wanted in ((self.graph.ndata, nodes), (self.graph.edata, edges)):
@@ -102,6 +127,8 @@ class RealSource(Source):
                 lend(tables, some)
 
     def _index(self, edges: Sequence[Edges], src: list[Rows], dst: list[Rows] | None) -> Any:
+        if dst and not self.typed:
+            return _from_csc(2, src[0].ids.shape[0], dst[0].ids.shape[0], *edges[0])
         is_block = dst is not None
         sizes = [rows.ids.shape[0] for rows in (*src, *(dst or ()))]
         offset = len(src) * is_block
@@ -117,14 +144,24 @@ class RealSource(Source):
             metagraph, relations, utils.toindex(sizes, "int64")
         )
 
+    def _make(self, kind: type[Any], index: Any, nodes: list[Rows], edata: list[Rows]) -> Any:
+        """The first of its kind comes from DGL's constructor. The rest share its names of types,
+        as DGL's own copies of a graph do.
+        """
+        frames = list(map(_frame, nodes)), list(map(_frame, edata))
+        own = {"_graph": index, "_node_frames": frames[0], "_edge_frames": frames[1]}
+        if kind not in self._fields:
+            names = self.types.nodes.names
+            first = kind(
+                index, (names, names) if kind.is_block else names, self._relations, *frames
+            )
+            self._fields[kind] = vars(first) | dict.fromkeys(own)
+        return _with_fields(kind, self._fields[kind] | own)
+
     def block(
         self, edges: Sequence[Edges], src: list[Rows], dst: list[Rows], edata: list[Rows]
     ) -> Any:
-        names = self.types.nodes.names
-        frames = list(map(_frame, (*src, *dst))), list(map(_frame, edata))
-        return DGLBlock(self._index(edges, src, dst), (names, names), self._relations, *frames)
+        return self._make(DGLBlock, self._index(edges, src, dst), src + dst, edata)
 
     def plain_graph(self, edges: Sequence[Edges], ndata: list[Rows], edata: list[Rows]) -> Any:
-        frames = list(map(_frame, ndata)), list(map(_frame, edata))
-        names = self.types.nodes.names
-        return DGLGraph(self._index(edges, ndata, None), names, self._relations, *frames)
+        return self._make(DGLGraph, self._index(edges, ndata, None), ndata, edata)

@@ -34,8 +34,10 @@ class Gatherer:
 
     def __call__(self, table: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
         """The rows `ids` of a table, on the device of `ids`."""
-        own = ids.to(table.device)
         size = math.prod(table.shape[1:]) * table.element_size() * ids.shape[0]
+        if size < _LEAST_NATIVE_BYTES and table.is_cpu and ids.is_cpu:
+            return table.index_select(0, ids)
+        own = ids.to(table.device)
         if size >= _LEAST_NATIVE_BYTES and core_gathers(table, torch.device("cpu")):
             return self._natively(as_tensor("table", table), own.contiguous()).to(ids.device)
         return table.index_select(0, own).to(ids.device)
@@ -101,8 +103,9 @@ class Source:
         self, ids: torch.Tensor, tables: dict[str, Any], wanted: Any = (), gathered: Any = ()
     ) -> Rows:
         """The features of `ids`. Those `wanted` are taken now, unless the core `gathered` them."""
-        take = self.take
-        ready = {k: gathered[k] if k in gathered else take(tables[k], ids) for k in wanted}
+        take, ready = self.take, {}
+        for key in wanted:
+            ready[key] = gathered[key] if key in gathered else take(tables[key], ids)
         ready[NID] = ids
         return Rows(ids, tables, ready, take)
 
