@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "array/cpu/bulk.h"
+#include "array/cpu/cells.h"
 #include "array/cpu/dictionary.h"
 #include "array/cpu/paged.h"
 #include "bindings/bindings.h"
@@ -91,6 +92,20 @@ Vector<int32_t> Encode(Dictionary& dictionary, const Vector<int64_t>& offsets,
   return codes;
 }
 
+// The offsets and the bytes of each column, or nothing.
+py::list SplitTidyCells(std::string_view text, int64_t lines, int64_t width,
+                        char delimiter, std::string_view marks) {
+  py::list result;
+  for (const detail::CellColumn& column : WithoutGil([&] {
+         return detail::SplitTidyCells(text, {lines, width, delimiter, marks});
+       })) {
+    result.append(py::make_tuple(
+        Vector<int32_t>(lines + 1, column.offsets.get()),
+        Vector<uint8_t>(column.offsets[lines], column.data.get())));
+  }
+  return result;
+}
+
 template <typename Id>
 void BindForId(py::module_& module) {
   module.def("count_ids", &CountIds<Id>, py::arg("ids"),
@@ -136,6 +151,13 @@ void BindFiles(py::module_& module) {
       .def("strings", [](const Dictionary& dictionary) {
         return std::pair(Copy(dictionary.offsets()), Copy(dictionary.data()));
       });
+  module.def("order_of_strings",
+             [](const Vector<int64_t>& offsets, const Vector<uint8_t>& data) {
+               return Copy(WithoutGil([&] {
+                 return detail::OrderOfStrings(Read(offsets), Read(data));
+               }));
+             });
+  module.def("split_tidy_cells", &SplitTidyCells);
   BindForId<int32_t>(module);
   BindForId<int64_t>(module);
   module.def("group", &Group);

@@ -85,3 +85,18 @@ def test_a_failed_conversion_leaves_nothing(tmp_path):
     with pytest.raises(ValueError, match="line 501"):
         gl.read_edges(path, store=tmp_path / "store")
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_text_ids_are_told_apart_and_sorted_by_every_byte(seed):
+    """Ids that are prefixes of each other, end in NULs, or agree for more than a word."""
+    rng = np.random.default_rng(seed)
+    stems = ["", "a" * 6, "a" * 7, "a" * 8, "é" * 7, "https://example.org/"]
+    ids = [
+        stems[stem] + "".join("\0ab€"[letter] for letter in rng.integers(4, size=size))
+        for stem, size in zip(rng.integers(6, size=6000), rng.integers(1, 8, 6000), strict=True)
+    ]
+    graph = gl.read_edges({"src": ids[:3000], "dst": ids[3000:]})
+    names = graph.node_ids.tolist()
+    assert names == sorted(set(ids), key=str.encode)
+    assert [names[node] for end in graph.edges() for node in end.tolist()] == ids

@@ -100,6 +100,20 @@ def test_arrow_s_parser_and_the_exact_one_agree(delimiter):
     assert read > 120
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_core_splits_tidy_cells_of_any_length(ending):
+    rng = random.Random(ending)
+    for width in range(1, 9):
+        rows = [
+            ["".join(rng.choices("ab1'#", k=rng.randrange(70))).join("n~") for _ in range(width)]
+            for _ in range(rng.randint(1, 30))
+        ]
+        data = "".join(";".join(row) + ending for row in rows).encode()
+        layout = Layout(";", "#%", 1, [None] * width, width, True, False)
+        columns = text._split_tidy(lines.Block(Path("x"), data, 1, len(rows)), layout)
+        assert [tuple(column.to_pylist()) for column in columns] == list(zip(*rows, strict=True))
+
+
 def test_a_row_of_a_vertical_tab_does_not_hide_the_line_of_a_bad_one(tmp_path):
     with pytest.raises(ValueError, match=r"line 7.*'x'"):
         gl.read_edges(write(tmp_path, "1,2\n" * 5 + "\v,\n3,x\n"))

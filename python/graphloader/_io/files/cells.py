@@ -30,6 +30,13 @@ def is_list(kind: pa.DataType) -> bool:
     return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
 
 
+def buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The offsets and the bytes of large strings."""
+    _, offsets, data = strings.buffers()
+    ends = np.frombuffer(offsets, np.int64)[strings.offset :][: len(strings) + 1]
+    return ends, np.frombuffer(data or b"", np.uint8)[: ends[-1]]
+
+
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 

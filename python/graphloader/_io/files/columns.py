@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from . import cells, ids, values
 from .data import Stretch, as_rows
 from .layout import SAMPLE_ROWS
-from .numbering import Piece, max_nodes, narrowed
+from .numbering import Coder, Piece, max_nodes, narrowed
 from .options import TextOptions
 from .rows import Rows
 from .sources import Batch, Source
@@ -34,6 +34,7 @@ class IdColumns:
     allowed: range | None = None
     mend: str = "mend or remove the line"  # What to do about a word among integers.
     decode: cells.Decoder | None = None  # Replaces those rules. Its pieces have no bounds.
+    coder: Coder | None = None  # Has text set aside as codes, which only `numbering` can read.
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ def _id_readers(
         column = _in_column(source, batch, position, decode)
         if group.decode:
             return Piece(len(column), column.type, work.keep(column), (0, 0))
+        if group.coder and cells.is_text(column.type):
+            return group.coder.keep(column, work)
         return Piece.keep(column, work)
 
     for position in group.positions:

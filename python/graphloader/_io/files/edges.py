@@ -72,7 +72,12 @@ def read_draft(given: object, options: EdgeOptions, text: TextOptions, work: Wor
     sides = _sides(source, key)
     known = {name: _known_ids(source, options, side[0]) for name, side in sides.items()}
     groups = [
-        IdColumns([ends[end] for end in side], *_id_rule(known[name], options.ids), _AS_TEXT)
+        IdColumns(
+            [ends[end] for end in side],
+            *_id_rule(known[name], options.ids),
+            _AS_TEXT,
+            coder=numbering.Coder(),
+        )
         for name, side in sides.items()
     ]
     relation = None if options.relation is None else source.position("relation", options.relation)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Decoder, convert, is_text, is_usual, matches, refuse_any
+from .cells import Decoder, buffers, convert, is_text, is_usual, matches, refuse_any
 
 _DIGITS = r"^-?\d+$"
 _PLAIN_INTEGER = r"^(0|-?[1-9]\d*)$"
@@ -45,8 +45,9 @@ def _refuse_missing_ids(cells: pa.Array) -> None:
 def _text_ids(cells: pa.Array) -> pa.Array:
     _refuse_missing_ids(cells)
     cells = cells.cast(pa.large_string())
-    refuse_any(pc.equal(pc.binary_length(cells), 0), cells, _MISSING)
-    if (np.frombuffer(cells.buffers()[2] or b"", np.uint8) == ord("\n")).any():
+    offsets, data = buffers(cells)
+    refuse_any(offsets[1:] == offsets[:-1], cells, _MISSING)
+    if data.min(initial=255) <= ord("\n"):
         refuse_any(pc.match_substring(cells, "\n"), cells, "spans lines; check its quotes")
     return cells
 

@@ -6,17 +6,17 @@ Integers in a narrow range go through a bit set. Text and scattered integers are
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ... import _core
 from ..._store.texts import Texts
-from .cells import is_text
+from .cells import buffers, is_text
 from .rows import Part, Rows
 from .work import Work
 
@@ -32,6 +32,7 @@ class Piece:
     kind: pa.DataType
     fetch: Callable[[], pa.Array]
     bounds: tuple[int, int]  # The least and greatest value, if they are integers.
+    coder: Coder | None = None  # If set, the values are its codes for text.
 
     @classmethod
     def keep(cls, values: pa.Array, work: Work) -> Piece:
@@ -42,6 +43,32 @@ class Piece:
 
     def numbers(self) -> np.ndarray:
         return np.asarray(self.fetch())
+
+
+class Coder:
+    """Gives each distinct value a code, which takes far less room to set aside than text does.
+
+    Any thread may call `keep`. Codes then follow no order, so only their ranks may be shown.
+    """
+
+    def __init__(self) -> None:
+        self._dictionary, self._lock = _core.Dictionary(), threading.Lock()
+
+    def keep(self, values: pa.Array, work: Work) -> Piece:
+        """Takes text, or int64 at eight bytes each, but never both."""
+        if is_text(values.type):
+            strings = buffers(values.cast(pa.large_string()))
+        else:
+            strings = np.arange(0, 8 * len(values) + 1, 8), np.asarray(values).view(np.uint8)
+        with self._lock:
+            codes = self._dictionary.encode(*strings)
+        return replace(Piece.keep(pa.array(codes), work), kind=values.type, coder=self)
+
+    def finish(self) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets and the bytes of the values, by code. It frees its large table."""
+        strings = self._dictionary.strings()
+        del self._dictionary
+        return strings
 
 
 Columns = Sequence[Sequence[Piece]]
@@ -116,7 +143,7 @@ def number_distinct(columns: Columns, work: Work) -> tuple[np.ndarray | Texts, l
 def encode(columns: Columns, work: Work) -> tuple[Texts, list[Rows]]:
     """`number_distinct` for text."""
     distinct, rows = _hash(columns, True, work)
-    return Texts(*_buffers(distinct)), rows
+    return Texts(*buffers(distinct)), rows
 
 
 def to_arrow(ids: np.ndarray | Texts) -> pa.Array:
@@ -131,30 +158,20 @@ def to_arrow(ids: np.ndarray | Texts) -> pa.Array:
     return result
 
 
-def _as_strings(piece: Piece, as_text: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and bytes of a piece's text, or of its integers at eight bytes each."""
-    if as_text:
-        return _buffers(piece.fetch().cast(pa.large_string()))
-    return np.arange(0, 8 * piece.length + 1, 8), piece.numbers().astype(np.int64).view(np.uint8)
-
-
-def _buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    _, offsets, data = strings.buffers()
-    ends = np.frombuffer(offsets, np.int64)[strings.offset :][: len(strings) + 1]
-    return ends, np.frombuffer(data or b"", np.uint8)[: ends[-1]]
-
-
 def _hash(columns: Columns, as_text: bool, work: Work) -> tuple[pa.Array, list[Rows]]:
-    """Codes the values in order of appearance, then ranks the codes."""
-    dictionary = _core.Dictionary()
+    """Codes the values that have no code yet, then ranks the codes."""
     pieces = [piece for column in columns for piece in column]
-    strings = work.stage("numbering", partial(_as_strings, as_text=as_text), pieces)
-    codes = (pa.array(dictionary.encode(*some)) for some in strings)
-    coded = iter(list(work.map(partial(Piece.keep, work=work), codes)))
-    offsets, data = dictionary.strings()
+    (coder,) = {piece.coder for piece in pieces if piece.coder} or {Coder()}
+    kind = pa.large_string() if as_text else pa.int64()
+
+    def code(piece: Piece) -> Piece:
+        return piece if piece.coder else coder.keep(piece.fetch().cast(kind), work)
+
+    coded = iter(list(work.stage("numbering", code, pieces)))
+    offsets, data = coder.finish()
     known = to_arrow(Texts(offsets, data) if as_text else data.view(np.int64))
 
-    order = np.asarray(pc.sort_indices(known))
+    order = _core.order_of_strings(offsets, data) if as_text else np.argsort(data.view(np.int64))
     rank = np.empty(len(known), np.int32)
     rank[order] = np.arange(len(known), dtype=np.int32)
     rows = shifted([[next(coded) for _ in column] for column in columns], 0, len(known))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
@@ -132,9 +133,11 @@ def _load_file(path: Path, options: TextOptions, work: Work, open_text: OpenText
         raise ValueError(f"{path} is compressed; end its name in .gz, .zst or .xz, as fits")
     stream, file = work.enter_context(streams.open_bytes(path))
     if not start.startswith((b"PAR1\x15", b"\x93NUMPY", b"PK\x03\x04")):
-        utf8 = pa.transcoding_input_stream(pa.input_stream(stream, None), options.encoding, "utf-8")
-        text = _text_file(path, work.enter_context(io.BufferedReader(utf8)), file, options)
-        return open_text(text, options)
+        if stream is not file or codecs.lookup(options.encoding).name != "utf-8":
+            raw = pa.input_stream(stream, None)
+            utf8 = pa.transcoding_input_stream(raw, options.encoding, "utf-8")
+            stream = work.enter_context(io.BufferedReader(utf8))
+        return open_text(_text_file(path, stream, file, options), options)
     with streams.naming_damage(path, pa.ArrowInvalid):
         if streams.is_compressed(path):
             stream = work.enter_context(streams.unpacked(stream, work.folder))
@@ -385,7 +388,8 @@ def _parse(
 
     columns = parse_block(block, layout, integers)
     # Among numbers, a repeated header is caught as a bad cell.
-    if layout.text_ids and layout.names[0] and not integers:
+    name = layout.names[0]
+    if layout.text_ids and name and not integers and pc.equal(columns[0], name).true_count:
         same = [np.asarray(pc.equal(*pair)) for pair in zip(columns, layout.names, strict=True)]
         for row in np.flatnonzero(np.logical_and.reduce(same))[:1]:
             raise ValueError(f"{place(int(row))}: the header is repeated; remove the line")

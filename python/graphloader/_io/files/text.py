@@ -1,7 +1,8 @@
 """Parses a block of text into columns of trimmed strings.
 
-Arrow's parser reads a clean block as it is, and an untidy one after its comments and surplus
-spaces are removed. Whatever it cannot take goes through `Block.rows`, which finds the bad line.
+The core splits a block of bare ASCII cells. Arrow's parser reads another clean block as it is, and
+an untidy one after its comments and surplus spaces are removed. Whatever it cannot take goes
+through `Block.rows`, which finds the bad line.
 """
 
 from __future__ import annotations
@@ -27,6 +28,8 @@ def parse_block(
     block: Block, layout: Layout, integers: Mapping[int, pa.DataType]
 ) -> list[pa.Array]:
     """Returns strings, or for the columns in `integers`, that type if nothing is lost by it."""
+    if not integers and (tidy := _split_tidy(block, layout)):
+        return tidy
     if not block.data.isascii():
         block.text()
     for data in _forms_for_arrow(block, layout):
@@ -52,6 +55,14 @@ def data_rows(block: Block, layout: Layout) -> Iterator[Row]:
             )
         else:
             yield row
+
+
+def _split_tidy(block: Block, layout: Layout) -> list[pa.Array]:
+    if len(layout.delimiter.encode()) > 1:
+        return []
+    lines, marks = block.num_lines, layout.comment_marks
+    columns = _core.split_tidy_cells(block.data, lines, len(layout.names), layout.delimiter, marks)
+    return [pa.StringArray.from_buffers(lines, *map(pa.py_buffer, column)) for column in columns]
 
 
 def _forms_for_arrow(block: Block, layout: Layout) -> Iterator[bytes]:

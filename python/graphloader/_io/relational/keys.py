@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from ... import _core
 from ..._store.texts import Texts
 from ..files import cells, ids, values
-from ..files.numbering import Piece, _buffers, narrowed
+from ..files.numbering import Piece, narrowed
 
 NULL, DANGLING = -1, -2
 
@@ -80,7 +80,7 @@ def _integers_or_text(column: pa.Array) -> pa.Array:
 def whole_keys(pieces: Sequence[Piece]) -> np.ndarray | Texts:
     if any(cells.is_text(piece.kind) for piece in pieces):
         return Texts(
-            *_buffers(pa.concat_arrays([p.fetch().cast(pa.large_string()) for p in pieces]))
+            *cells.buffers(pa.concat_arrays([p.fetch().cast(pa.large_string()) for p in pieces]))
         )
     keys, at = np.empty(sum(piece.length for piece in pieces), np.int64), 0
     for piece in pieces:
@@ -129,7 +129,7 @@ class Index:
     def rows_of(self, references: pa.Array, from_text: bool) -> np.ndarray:
         """The row of each decoded reference, or NULL, or DANGLING."""
         if self._are_text:
-            rows = self._hash(*_buffers(references.cast(pa.large_string())))
+            rows = self._hash(*cells.buffers(references.cast(pa.large_string())))
         elif cells.is_text(references.type):
             rows = self._rows_of_digits(references)
         else:
