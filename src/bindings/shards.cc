@@ -38,6 +38,8 @@ void BindShards(py::module_& module) {
       .def("ask", &ShardBuilder::Ask, ReleasesGil())
       .def("has_more", &ShardBuilder::has_more)
       .def("answer", &ShardBuilder::Answer, ReleasesGil())
+      .def("answer_on", &ShardBuilder::AnswerOn, ReleasesGil())
+      .def("has_more_answers", &ShardBuilder::has_more_answers)
       .def("hear", &ShardBuilder::Hear, ReleasesGil())
       .def("take_batch", &ShardBuilder::TakeBatch, ReleasesGil())
       .def("inbox", &ShardBuilder::Inbox, ReleasesGil())

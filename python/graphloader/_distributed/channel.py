@@ -6,7 +6,7 @@ import ctypes
 import json
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -98,9 +98,16 @@ class Channel:
             raise RuntimeError("an exchange with the other ranks failed earlier; restart the job")
 
     def swap(
-        self, inbox: torch.Tensor, outbox: torch.Tensor, arriving: list[int], leaving: list[int]
+        self,
+        inbox: torch.Tensor,
+        outbox: torch.Tensor,
+        arriving: list[int],
+        leaving: list[int],
+        meanwhile: Callable[[], None] | None = None,
     ) -> None:
-        """An all-to-all exchange of bytes, with a size for each rank."""
+        """An all-to-all exchange of bytes, with a size for each rank. `meanwhile` runs while they
+        travel, and must not fail.
+        """
         self.require_open()
         try:
             # Kept, so that a thread of Gloo's is never the one to free Python's tensors.
@@ -108,6 +115,8 @@ class Channel:
                 inbox, outbox, arriving, leaving, self._groups[0], async_op=True
             )
             assert work is not None
+            if meanwhile:
+                meanwhile()
             while not _is_done(work):
                 pass
             work.wait()

@@ -46,7 +46,7 @@ class _Word(IntEnum):
     """What a rank says of itself, beside the size of what it is about to send."""
 
     READY = 0
-    NOT_YET = 1  # It has no room for a batch, or has more to ask after this round.
+    NOT_YET = 1  # It has no room for a batch, or has more to send after this exchange.
     LEFT = 2
     FAILED = 3
 
@@ -112,7 +112,7 @@ class Exchanger:
         """Makes `current` the batch from which so many are left, unless it is already."""
         if self._taken > self._steps - steps_left and not self._stopped:
             return
-        start = time.perf_counter()
+        self.current, start = None, time.perf_counter()  # Its memory may serve the next one.
         self._news.wait_for(
             lambda: self._built or self._error or self._stopped, self.channel.timeout
         )
@@ -160,15 +160,31 @@ class Exchanger:
         asking = True
         while asking:
             questions = self._attempt(builder.ask)
-            questions, asking = self._exchange(questions, self._attempt(builder.has_more))
-            answers, _ = self._exchange(self._attempt(builder.answer, questions), False)
-            self._attempt(builder.hear, answers)
+            arriving, asking = self._announce(questions, self._attempt(builder.has_more))
+            questions = self._swap(arriving, questions)
+            self._answer(questions)
         traffic.bytes_received += channel.bytes_received - received
         traffic.exchanges += channel.exchanges - exchanges + 1  # With the one for room.
         raw = self._attempt(builder.take_batch)
         if raw is not None and not self._stopped:
             self._built.append(raw)
             self._news.ring()
+
+    def _answer(self, questions: Any) -> None:
+        """While one piece of the answers travels, we hear the last one and make the next."""
+        builder, more, arrived = self._builder, True, None
+        leaving = self._attempt(builder.answer, questions)
+
+        def work() -> None:
+            nonlocal arrived, leaving
+            if arrived:
+                self._attempt(builder.hear, arrived)
+            arrived, leaving = None, self._attempt(builder.answer_on) if more else None
+
+        while more:
+            arriving, more = self._announce(leaving, self._attempt(builder.has_more_answers))
+            arrived = self._swap(arriving, leaving, work)
+        self._attempt(builder.hear, arrived)
 
     def _attempt(self, step: Callable[..., Any], *arguments: Any) -> Any:
         """A step that fails or is skipped gives None, and the next `_tell` ends the epoch."""
@@ -193,17 +209,30 @@ class Exchanger:
             )
         return list(arriving), [rank for rank, said in enumerate(words) if said == _Word.NOT_YET]
 
-    def _exchange(self, outbox: Any, more: bool) -> tuple[Any, bool]:
+    def _announce(self, outbox: Any, more: bool) -> tuple[list[int], bool]:
+        """Returns the size that each rank will send, and whether any has more after that."""
         start = time.perf_counter()
-        sizes, asking = self._tell(_Word.NOT_YET if more else _Word.READY, outbox and outbox.sizes)
+        sizes, going = self._tell(_Word.NOT_YET if more else _Word.READY, outbox and outbox.sizes)
+        self._traffic.seconds += time.perf_counter() - start
+        return sizes, bool(going)
+
+    def _swap(self, sizes: list[int], outbox: Any, work: Callable[[], None] = lambda: None) -> Any:
+        start = time.perf_counter()
+
+        def meanwhile() -> None:  # Its time counts for other stages.
+            nonlocal start
+            before = time.perf_counter()
+            work()
+            start += time.perf_counter() - before
+
         try:
             inbox = self._builder.inbox(sizes)
         except MemoryError:
             self.channel.close()  # The others are already sending.
             raise
-        self.channel.swap(_tensor(inbox), _tensor(outbox), sizes, outbox.sizes)
+        self.channel.swap(_tensor(inbox), _tensor(outbox), sizes, outbox.sizes, meanwhile)
         self._traffic.seconds += time.perf_counter() - start
-        return inbox, bool(asking)
+        return inbox
 
 
 @atexit.register

@@ -1,5 +1,6 @@
 #include "loader/shard/builder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "loader/shard/dealing.h"
@@ -8,6 +9,15 @@
 #include "sampling/method.h"
 
 namespace graph::detail {
+namespace {
+
+// The least that a piece brings to a rank. Smaller ones would spend their time
+// on starting exchanges, which costs more with more ranks.
+int64_t PieceBytes(int64_t ranks) {
+  return std::clamp<int64_t>(ranks << 19, 8 << 20, 32 << 20);
+}
+
+}  // namespace
 
 ShardBuilder::ShardBuilder(std::shared_ptr<const Shard> shard, SeedSource seeds,
                            LoaderOptions options)
@@ -31,6 +41,7 @@ void ShardBuilder::Update(const Sampler& sampler,
   IndexOnHost(plan);
   hops_.reset();
   fetches_.clear();
+  orders_.clear();
   plan_ = std::move(plan);
   plan_->fetched = &fetched_;
   tables_ = std::move(tables);
@@ -49,11 +60,14 @@ void ShardBuilder::BeginBatch(int64_t nth) {
   batch_ = {};
   batch_.index = key_.index = order_.value().IndexOf(nth);
   fetched_ = {};
+  fetches_.clear();
   stage_ = Stage::kSeeds;
 }
 
 Parcels ShardBuilder::Ask() {
   std::vector<Message> questions(shard_->num_ranks());
+  heard_ = 0;
+  pieces_due_ = 1;
   if (stage_ == Stage::kSeeds) AskForSeeds(questions);
   if (stage_ == Stage::kHops) AskForHop(questions);
   if (stage_ == Stage::kTables) AskForTables(questions);
@@ -124,38 +138,52 @@ void ShardBuilder::AskForHop(std::vector<Message>& questions) {
 void ShardBuilder::AskForTables(std::vector<Message>& questions) {
   StageTimer timer(ctx_, "gather", counters_.gather);
   for (Message& question : questions) question.Put(static_cast<int>(stage_));
-  fetches_.clear();
+  int64_t bytes = 0;
   for (const ShardTables& tables : tables_) {
-    if (tables.on_edges) {
-      fetches_.emplace_back(ctx_, *shard_, tables,
-                            hops_.value().edge_places(tables.type));
-    } else {
-      const auto ids = View(batch_.subgraph.nodes[tables.type].ids);
-      const Ids all = shard_->places(tables.type);
-      const Scratch<int64_t> places(ctx_, "places", ids.size());
-      for (int64_t i = 0; i < ids.size(); ++i) places.span()[i] = all[ids[i]];
-      fetches_.emplace_back(ctx_, *shard_, tables, places.span());
-    }
-    fetches_.back().Ask(questions);
+    fetches_.emplace_back(ctx_, *shard_, tables,
+                          tables.on_edges
+                              ? hops_.value().edge_places(tables.type)
+                              : View(batch_.subgraph.nodes[tables.type].ids));
+    bytes += fetches_.back().bytes_wanted();
     if (tables.hot_rows == 0) continue;
     counters_.cache_lookups += fetches_.back().num_remote();
     cache_hits_ += fetches_.back().num_cached();
   }
+  pieces_due_ = std::max<int64_t>(bytes / PieceBytes(shard_->num_ranks()), 1);
+  for (RowFetch& fetch : fetches_) fetch.Ask(ctx_, pieces_due_, questions);
   timer.Finish();
 }
 
 Parcels ShardBuilder::Answer(const Parcels& questions) {
+  questions_ = questions;
+  answered_ = pieces_owed_ = 0;
+  orders_.clear();
   std::vector<Parcel> answers;
-  for (MessageReader& question : Unpack(questions)) {
-    AnswerOne(question, answers.emplace_back());
+  for (MessageReader& question : Unpack(questions_)) {
+    AnswerOne(question, answers.emplace_back(), orders_.emplace_back());
   }
+  return PackPiece(std::move(answers));
+}
+
+Parcels ShardBuilder::AnswerOn() {
+  return PackPiece(std::vector<Parcel>(orders_.size()));
+}
+
+Parcels ShardBuilder::PackPiece(std::vector<Parcel> answers) {
   StageTimer timer(ctx_, "gather", counters_.gather);
+  for (size_t rank = 0; rank < answers.size(); ++rank) {
+    for (const RowOrder& order : orders_[rank]) {
+      order.Answer(answered_, answers[rank]);
+    }
+  }
+  ++answered_;
   Parcels packed = Pack(ctx_, answers);
   timer.Finish();
   return packed;
 }
 
-void ShardBuilder::AnswerOne(MessageReader& question, Parcel& answer) {
+void ShardBuilder::AnswerOne(MessageReader& question, Parcel& answer,
+                             std::vector<RowOrder>& orders) {
   if (question.empty()) return;
   const auto stage = static_cast<Stage>(question.Take());
   if (stage == Stage::kSeeds) return AnswerForSeeds(question, answer.message);
@@ -165,7 +193,8 @@ void ShardBuilder::AnswerOne(MessageReader& question, Parcel& answer) {
     return timer.Finish();
   }
   for (const ShardTables& tables : tables_) {
-    RowFetch::Answer(ctx_, tables, question, answer);
+    const RowOrder& order = orders.emplace_back(ctx_, tables, question);
+    pieces_owed_ = std::max(pieces_owed_, order.num_pieces());
   }
 }
 
@@ -184,6 +213,8 @@ void ShardBuilder::AnswerForSeeds(MessageReader& question,
 }
 
 void ShardBuilder::Hear(const Parcels& answers) {
+  if (heard_ == pieces_due_) return;  // The rest are for other ranks.
+  const int64_t piece = heard_++;
   std::vector<MessageReader> readers = Unpack(answers);
   if (stage_ == Stage::kSeeds) {
     for (const FetchedRows::Name& row : wanted_) {
@@ -195,13 +226,9 @@ void ShardBuilder::Hear(const Parcels& answers) {
     timer.Finish();
   } else if (stage_ == Stage::kTables) {
     StageTimer timer(ctx_, "gather", counters_.gather);
-    for (const RowFetch& fetch : fetches_) {
-      for (Array& rows : fetch.Hear(ctx_, readers)) {
-        batch_.features.push_back(std::move(rows));
-      }
-    }
+    for (RowFetch& fetch : fetches_) fetch.Hear(ctx_, piece, readers);
     timer.Finish();
-    stage_ = Stage::kDone;
+    if (heard_ == pieces_due_) stage_ = Stage::kDone;
   }
 }
 
@@ -209,6 +236,11 @@ Batch ShardBuilder::TakeBatch() {
   // Without tables, no round follows the last hop.
   if (stage_ == Stage::kHops) batch_.subgraph = hops_.value().Finish();
   stage_ = Stage::kDone;
+  for (RowFetch& fetch : std::exchange(fetches_, {})) {
+    for (Array& rows : fetch.TakeRows()) {
+      batch_.features.push_back(std::move(rows));
+    }
+  }
   if (IsChecked()) CheckSubgraph(ctx_, plan_.value(), batch_.subgraph);
   ++counters_.batches;
   return std::exchange(batch_, {});

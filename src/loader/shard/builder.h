@@ -16,7 +16,9 @@ namespace graph::detail {
 ///
 ///     Hear(exchange(Answer(exchange(Ask()))))
 ///
-/// until none has more to ask. Questions say what they are, so the ranks need
+/// until none has more to ask. Large answers come in pieces: while any rank has
+/// more, all go on with Hear(exchange(AnswerOn())), and may make one piece
+/// before they hear the last. Questions say what they are, so the ranks need
 /// not be at the same stage. One thread at a time may use it, Stats aside.
 class ShardBuilder {
  public:
@@ -37,6 +39,9 @@ class ShardBuilder {
   /// Whether another round must follow that of the last Ask.
   bool has_more() const;
   Parcels Answer(const Parcels& questions);
+  Parcels AnswerOn();
+  /// Whether another piece must follow the last that was made.
+  bool has_more_answers() const { return answered_ < pieces_owed_; }
   void Hear(const Parcels& answers);
   Batch TakeBatch();
 
@@ -52,7 +57,9 @@ class ShardBuilder {
   void AskForSeeds(std::vector<Message>& questions);
   void AskForHop(std::vector<Message>& questions);
   void AskForTables(std::vector<Message>& questions);
-  void AnswerOne(MessageReader& question, Parcel& answer);
+  void AnswerOne(MessageReader& question, Parcel& answer,
+                 std::vector<RowOrder>& orders);
+  Parcels PackPiece(std::vector<Parcel> answers);
   void AnswerForSeeds(MessageReader& question, Message& answer) const;
   int OwnerOf(FetchedRows::Name row) const;
 
@@ -73,7 +80,12 @@ class ShardBuilder {
   Request request_{};
   std::optional<ShardHops> hops_;
   std::vector<RowFetch> fetches_;
+  int64_t heard_ = 0, pieces_due_ = 0;
   Batch batch_;
+
+  Parcels questions_;
+  std::vector<std::vector<RowOrder>> orders_;  // By the rank that asks.
+  int64_t answered_ = 0, pieces_owed_ = 0;
 };
 
 }  // namespace graph::detail

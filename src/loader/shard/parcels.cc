@@ -13,7 +13,7 @@ constexpr int64_t kWord = sizeof(int64_t);
 
 Shape ShapeOf(const RowsToSend& rows) {
   Shape shape = rows.table.shape();
-  shape.rows = rows.index.size();
+  shape.rows = rows.index.rows();
   return shape;
 }
 
@@ -47,7 +47,7 @@ Parcels Pack(StreamContext& ctx, const std::vector<Parcel>& parcels) {
     for (const RowsToSend& rows : parcel.rows) {
       const Shape shape = ShapeOf(rows);
       if (shape.bytes() == 0) continue;
-      ArrayKernelsOf(ctx).Gather(ctx, rows.table, AsArray(rows.index),
+      ArrayKernelsOf(ctx).Gather(ctx, rows.table, rows.index,
                                  Array::Borrow(at, shape), {});
       at = Pad(at, shape.bytes());
     }

@@ -16,8 +16,7 @@ struct Parcels {
 
 /// Rows of a table that go into a parcel without a copy in between.
 struct RowsToSend {
-  Array table;
-  Span<const int64_t> index;
+  Array table, index;
 };
 
 /// One rank's parcel: words, or else rows.
@@ -33,9 +32,5 @@ Parcels Pack(StreamContext& ctx, const std::vector<Parcel>& parcels);
 /// Uninitialised parcels, to receive into.
 Parcels NewParcels(StreamContext& ctx, std::vector<int64_t> sizes);
 std::vector<MessageReader> Unpack(const Parcels& parcels);
-
-inline Array AsArray(Span<const int64_t> ids) {
-  return Array::Borrow(ids.data(), {DType::kInt64, ids.size()});
-}
 
 }  // namespace graph::detail

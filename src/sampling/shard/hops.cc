@@ -1,6 +1,9 @@
 #include "sampling/shard/hops.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "runtime/prefetch.h"
 
 namespace graph::detail {
 namespace {
@@ -13,44 +16,54 @@ class OwnersPicks final : public Picks {
               const std::vector<int>& owners, std::vector<int64_t>* places)
       : shard_(shard), owners_(owners), places_(places) {
     for (MessageReader& answer : answers) {
-      const auto next = [&] { return MessageReader(answer.TakeList()); };
-      lists_.push_back({next(), next(), next(), next()});
-      size_ += lists_.back().ids.size();
+      const auto next = [&] { return Ids(answer.TakeIds()); };
+      const Lists& from =
+          lists_.emplace_back(Lists{next(), next(), next(), next()});
+      RequireInMessage(from.ids.size(), from.neighbors.size());
+      if (places_) RequireInMessage(from.ids.size(), from.positions.size());
+      size_ += from.ids.size();
     }
   }
 
   int64_t size() const override { return size_; }
 
-  int64_t Next(Span<const int64_t>, int64_t local, EdgeColumns out) override {
-    int64_t made = 0;
-    for (const int owner : owners_) {
-      Lists& from = lists_[owner];
-      const int64_t count = from.counts.Take();
-      const auto neighbors = from.neighbors.Take(count);
-      const auto ids = from.ids.Take(count);
-      for (int64_t i = 0; i < count; ++i, ++made) {
-        out.neighbors[made] = neighbors[i];
-        out.rows[made] = local;
-        out.ids[made] = ids[i];
+  int64_t Next(Span<const int64_t>, int64_t first_local,
+               const EdgeColumns out) override {
+    int64_t made = 0, row = next_row_;
+    for (; row < std::ssize(owners_) && made < kChunk; ++row) {
+      Lists& from = lists_[owners_[row]];
+      RequireInMessage(from.next_row + 1, from.ends.size());
+      const int64_t begin = from.next_pick;
+      const int64_t end = std::max(begin, from.ends[from.next_row++]);
+      RequireInMessage(end, from.ids.size());
+      from.next_pick = end;
+      const Ids neighbors = from.neighbors, ids = from.ids;
+      for (int64_t at = begin; at < end; ++at, ++made) {
+        out.neighbors[made] = neighbors[at];
+        out.rows[made] = first_local + row;
+        out.ids[made] = ids[at];
       }
-      for (const int64_t at : from.positions.Take(places_ ? count : 0)) {
-        places_->push_back(shard_.Pack({owner, at}));
+      for (int64_t at = begin; places_ != nullptr && at < end; ++at) {
+        places_->push_back(shard_.Pack({owners_[row], from.positions[at]}));
       }
-      ++local;
     }
+    next_row_ = row;
+    if (made == 0) Fail<std::runtime_error>("another rank sent stray picks");
     return made;
   }
 
  private:
   struct Lists {
-    MessageReader counts, neighbors, ids, positions;
+    // Where each row's picks end, or zero if it has none.
+    Ids ends, neighbors, ids, positions;
+    int64_t next_row = 0, next_pick = 0;
   };
 
   const Shard& shard_;
   const std::vector<int>& owners_;
   std::vector<int64_t>* places_;
   std::vector<Lists> lists_;
-  int64_t size_ = 0;
+  int64_t size_ = 0, next_row_ = 0;
 };
 
 }  // namespace
@@ -94,15 +107,23 @@ void ShardHops::AskOfNodes(int type, std::vector<Message>& questions) {
   const Ids places = shard_.places(type);
   std::vector<int>& owners = owners_[type];
   owners.resize(frontier.size());
-  for (int64_t i = 0; i < frontier.size(); ++i) {
-    owners[i] = shard_.Unpack(places[codec.Node(frontier[i])]).owner;
-  }
-  std::vector<std::vector<int64_t>> codes(questions.size());
-  for (int64_t i = 0; i < frontier.size(); ++i) {
-    codes[owners[i]].push_back(frontier[i]);
-  }
+  std::vector<int64_t> next(questions.size());
+  ForEachPrefetched(
+      frontier.size(),
+      [&](int64_t i) { return places.address(codec.Node(frontier[i])); },
+      [&](int64_t i) {
+        owners[i] = shard_.Unpack(places[codec.Node(frontier[i])]).owner;
+        ++next[owners[i]];
+      });
+  const Array all = NewIds(job_.ctx, "codes", frontier.size(), Use::kScratch);
+  int64_t start = 0;
   for (size_t rank = 0; rank < questions.size(); ++rank) {
-    questions[rank].PutList(SpanOf(codes[rank]));
+    questions[rank].Attach(all.Slice(start, start + next[rank]));
+    start += std::exchange(next[rank], start);
+  }
+  const auto codes = View(all);
+  for (int64_t i = 0; i < frontier.size(); ++i) {
+    codes[next[owners[i]]++] = frontier[i];
   }
 }
 

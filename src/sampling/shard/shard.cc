@@ -87,13 +87,11 @@ int64_t Shard::CountOwn(const Array& places) const {
   return starts[rank_ + 1] - starts[rank_];
 }
 
-int64_t Shard::OwnRow(int64_t packed) const {
-  const Place place = Unpack(packed);
-  GRAPH_CHECK_ARG(place.owner == rank_, "the store ",
-                  StoreOf(std::ranges::max(places_, {}, &Array::rows)),
-                  " or another shard is damaged: the ranks differ on a node's "
-                  "owner; copy them, or partition again");
-  return place.row;
+void Shard::RefuseOwner() const {
+  Fail<std::invalid_argument>(
+      "the store ", StoreOf(std::ranges::max(places_, {}, &Array::rows)),
+      " or another shard is damaged: the ranks differ on a node's owner; copy "
+      "them, or partition again");
 }
 
 }  // namespace graph::detail

@@ -34,6 +34,8 @@ class Shard {
   /// A GraphPart.
   const Graph& graph() const { return graph_; }
   int64_t num_own(int node_type) const { return num_own_[node_type]; }
+  /// In the whole graph.
+  int64_t num_edges(int edge_type) const { return edges_[edge_type].total; }
 
   /// The owner is in the lowest bits, as many as the last rank needs.
   int64_t Pack(Place place) const { return place.row << bits_ | place.owner; }
@@ -43,7 +45,11 @@ class Shard {
   Ids places(int node_type) const { return Ids(places_[node_type]); }
   /// The row of a place, or of a node, that another rank takes to be ours.
   /// @throws std::invalid_argument if it is not.
-  int64_t OwnRow(int64_t packed) const;
+  int64_t OwnRow(int64_t packed) const {
+    const Place place = Unpack(packed);
+    if (place.owner != rank_) RefuseOwner();
+    return place.row;
+  }
   int64_t RowOf(int node_type, int64_t node) const {
     return OwnRow(places(node_type)[node]);
   }
@@ -60,6 +66,14 @@ class Shard {
       return first_ids_.empty() ? ids_[position]
                                 : first_ids_[row] + position - indptr_[row];
     }
+    /// Whether the ids of a row are its positions plus one number.
+    bool count_up() const { return !first_ids_.empty(); }
+    /// For ForEachPrefetched.
+    const void* address(int64_t row, int64_t position) const {
+      if (!count_up()) return ids_.address(position);
+      __builtin_prefetch(&indptr_[row]);
+      return first_ids_.address(row);
+    }
 
    private:
     Span<const int64_t> indptr_;
@@ -70,6 +84,7 @@ class Shard {
  private:
   int64_t CountOwn(const Array& places) const;
   Graph MakeGraph();
+  [[noreturn]] void RefuseOwner() const;
 
   int rank_, num_ranks_, bits_;
   std::vector<Array> places_;
