@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <fstream>
 #include <map>
 #include <sstream>
 #include <vector>
 
+#include "runtime/cancel.h"
 #include "runtime/fork.h"
 
 namespace graph::detail {
@@ -127,6 +129,19 @@ std::shared_ptr<Buffer> MapShared(const FilePlace& place, size_t bytes) {
   }
   if (!whole || whole->bytes() < place.offset + bytes) return nullptr;
   return std::make_shared<FilePart>(std::move(whole), place.offset, bytes);
+}
+
+void MoveToHugePages(void* data, size_t bytes) {
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, which old headers lack.
+  constexpr size_t kBetweenPolls = size_t{16} << 20;
+  for (size_t done = 0; done < bytes; done += kBetweenPolls) {
+    Poll();
+    const int failed =
+        madvise(static_cast<std::byte*>(data) + done,
+                std::min(kBetweenPolls, bytes - done), kCollapse);
+    // Only pages that are busy say nothing of the rest.
+    if (failed != 0 && errno != EAGAIN) return;
+  }
 }
 
 }  // namespace graph::detail

@@ -28,4 +28,9 @@ bool HasPrivatePages(const void* data, size_t bytes);
 /// has one for each file. Null if the path no longer leads to that file.
 std::shared_ptr<Buffer> MapShared(const FilePlace& place, size_t bytes);
 
+/// Has Linux read a mapping, which starts at `data`, onto huge pages. Scattered
+/// reads of it are then up to twice as fast. The pages stay the file's, shared
+/// with other processes. Where Linux cannot, nothing happens.
+void MoveToHugePages(void* data, size_t bytes);
+
 }  // namespace graph::detail

@@ -14,8 +14,10 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from .. import _core
 from .._base.inputs import as_float
 from .._base.interrupts import is_interrupt
+from .._base.native import VECTOR, to_tensor
 from .._base.shutdown import exits_cleanly
 from .._building.settings import differences
 from .._graph.tables import copyable
@@ -143,7 +145,8 @@ class Channel:
         data, wanted = _as_bytes(tensor), [own or r != self.rank for r in range(self.ranks)]
         leaving = [len(data) * want for want in wanted]
         arriving = [row[0] for row in self.swap_numbers([[size] for size in leaving])]
-        inbox = data.new_empty(sum(arriving))
+        # The core's memory is on huge pages, which a cache of scattered rows needs.
+        inbox = to_tensor(_core.Array.empty(_core.DType.uint8, sum(arriving), VECTOR))
         self.swap(inbox, data.repeat(sum(wanted)), arriving, leaving)
         return inbox
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "array/cpu/paged.h"
 #include "loader/shard/dealing.h"
+#include "runtime/file_pages.h"
 #include "sampling/driver.h"
 #include "sampling/lazy_index.h"
 #include "sampling/method.h"
@@ -15,6 +17,18 @@ namespace {
 // on starting exchanges, which costs more with more ranks.
 int64_t PieceBytes(int64_t ranks) {
   return std::clamp<int64_t>(ranks << 19, 8 << 20, 32 << 20);
+}
+
+// An epoch reads all over a shard, so one that fits in memory is read at once.
+void Settle(const Shard& shard, const std::vector<ShardTables>& tables) {
+  std::vector<Array> arrays = shard.arrays();
+  for (const ShardTables& some : tables) {
+    arrays.insert(arrays.end(), some.own.begin(), some.own.end());
+  }
+  for (const Array& array : arrays) {
+    if (StoreOf(array).empty() || IsPaged(array)) continue;
+    MoveToHugePages(array.data(), array.shape().bytes());
+  }
 }
 
 }  // namespace
@@ -48,6 +62,7 @@ void ShardBuilder::Update(const Sampler& sampler,
 }
 
 void ShardBuilder::BeginEpoch(const Schedule& schedule, const Array& owners) {
+  if (!std::exchange(settled_, true)) Settle(*shard_, tables_);
   order_.reset();
   order_.emplace(
       seeds_.source().Size(options_.batch_size), options_,

@@ -72,6 +72,7 @@ class ShardBuilder {
   std::optional<Plan> plan_;
   std::vector<ShardTables> tables_;
   std::optional<EpochOrder> order_;
+  bool settled_ = false;
 
   Stage stage_ = Stage::kDone;
   BatchKey key_;

@@ -65,6 +65,15 @@ Graph Shard::MakeGraph() {
       [edges = edges_](int type) { CheckEdgeIdsOf(edges[type]); });
 }
 
+std::vector<Array> Shard::arrays() const {
+  std::vector<Array> all = places_;
+  for (const ShardEdges& some : edges_) {
+    const Csr& csr = some.relation.in_edges;
+    all.insert(all.end(), {csr.indptr, csr.indices, some.ids, some.first_ids});
+  }
+  return all;
+}
+
 // The places must name each row of each rank once, as rows are fetched by them.
 int64_t Shard::CountOwn(const Array& places) const {
   CheckIdVector(StreamContext(), "places", places);

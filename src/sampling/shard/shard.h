@@ -37,6 +37,9 @@ class Shard {
   /// In the whole graph.
   int64_t num_edges(int edge_type) const { return edges_[edge_type].total; }
 
+  /// All that it shares: places, edges and their ids. Some may be absent.
+  std::vector<Array> arrays() const;
+
   /// The owner is in the lowest bits, as many as the last rank needs.
   int64_t Pack(Place place) const { return place.row << bits_ | place.owner; }
   Place Unpack(int64_t packed) const {

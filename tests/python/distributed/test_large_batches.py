@@ -1,5 +1,7 @@
 """Batches whose rows are so many bytes that they travel in several pieces."""
 
+from itertools import chain
+
 import graphloader as gl
 import pytest
 import torch
@@ -62,3 +64,22 @@ def test_every_row_is_the_tables(ranks_of, folder, opening, cache, seeds):
     assert (
         min(ranks_of(3)(exchanges_of_a_right_epoch, folder, opening, cache, seeds)) > in_one_piece
     )
+
+
+def marks_seen(folder):
+    """Rows are written before the shard has moved to huge pages, and after."""
+    shard, seen = gl.open(folder), []
+    options = {"batch_size": NODES // 3, "node_features": ["wide"], "distributed": True}
+    loader = gl.DataLoader(shard, range(NODES), gl.NeighborSampler([]), **options)
+    for column in (0, 1):
+        shard.ndata["wide"][shard.n_id % 200 == column, column] = -1
+        (batch,) = loader
+        seen.append(batch.n_id[(batch.ndata["wide"] < 0).any(1)].tolist())
+    return seen, int(gl.open(folder).ndata["wide"].min())
+
+
+def test_a_write_reaches_all_ranks_and_not_the_file(ranks_of, folder):
+    seen, least = zip(*ranks_of(3)(marks_seen, folder), strict=True)
+    for epoch, by_rank in enumerate(zip(*seen, strict=True)):
+        assert [*chain(*by_rank)] == [node for node in range(NODES) if node % 200 <= epoch]
+    assert min(least) == 0
