@@ -8,16 +8,41 @@
 
 namespace graph::detail {
 
+inline constexpr int kSecondLevel = 2;
+
+/// Prefetches into the second-level cache, which can wait for more lines at
+/// once than the first, and keeps them for longer.
+[[gnu::always_inline]] inline void PrefetchFar(const void* address) {
+  __builtin_prefetch(address, 0, kSecondLevel);
+}
+
+/// For an output that is written in order: prefetches the line a little past
+/// `place`, which need not exist. A processor's own prefetcher falls behind
+/// while scattered reads keep memory busy.
+[[gnu::always_inline]] inline void PrefetchOutput(const void* place,
+                                                  uintptr_t bytes = 2 << 10) {
+  const uintptr_t later = reinterpret_cast<uintptr_t>(place) + bytes;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(later));
+}
+
+/// Where the items are, as a rule: in some cache, or only in memory.
+enum class Reach { kNear, kFar };
+
 /// Calls `visit(i)` for each i below `count`, having prefetched `address(i)`
 /// well before.
-template <typename Address, typename Visit>
+template <Reach kReach = Reach::kNear, typename Address, typename Visit>
 [[gnu::always_inline]] inline void ForEachPrefetched(int64_t count,
                                                      Address address,
                                                      Visit visit) {
-  const int64_t ahead = std::min<int64_t>(96, count);
-  for (int64_t i = 0; i < ahead; ++i) __builtin_prefetch(address(i));
+  constexpr bool kFar = kReach == Reach::kFar;
+  constexpr int kLocality = kFar ? kSecondLevel : 3;
+  const int64_t ahead = std::min<int64_t>(kFar ? 128 : 96, count);
+  for (int64_t i = 0; i < ahead; ++i) {
+    __builtin_prefetch(address(i), 0, kLocality);
+  }
   for (int64_t i = ahead; i < count; ++i) {
-    __builtin_prefetch(address(i));
+    __builtin_prefetch(address(i), 0, kLocality);
     visit(i - ahead);
   }
   for (int64_t i = count - ahead; i < count; ++i) visit(i);

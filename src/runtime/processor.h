@@ -1,10 +1,31 @@
 #pragma once
 
+#include <utility>
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 namespace graph::detail {
+
+enum class Vectors { kBaseline, kAvx2, kAvx512 };
+
+/// While it lives, its thread uses no wider vectors than `widest`, so that one
+/// machine can test the code for all.
+class VectorLimit {
+ public:
+  explicit VectorLimit(Vectors widest)
+      : before_(std::exchange(widest_, widest)) {}
+  VectorLimit(const VectorLimit&) = delete;
+  VectorLimit& operator=(const VectorLimit&) = delete;
+  ~VectorLimit() { widest_ = before_; }
+
+  static bool Allows(Vectors vectors) { return vectors <= widest_; }
+
+ private:
+  static inline thread_local Vectors widest_ = Vectors::kAvx512;
+  Vectors before_;
+};
 
 /// Whether functions marked target("avx2,f16c") may be called.
 inline bool HasAvx2() {
@@ -14,16 +35,21 @@ inline bool HasAvx2() {
     unsigned a = 0, b = 0, c = 0, d = 0;
     return __get_cpuid(1, &a, &b, &c, &d) != 0 && (c & bit_F16C) != 0;
   }();
-  return __builtin_cpu_supports("avx2") && has_f16c;
+  return __builtin_cpu_supports("avx2") && has_f16c &&
+         VectorLimit::Allows(Vectors::kAvx2);
 #else
   return false;
 #endif
 }
 
-/// Whether functions marked target("avx512f,f16c") may be called.
+/// Whether those may be that also need BMI2, and AVX-512's F, DQ, BW and VL.
 inline bool HasAvx512() {
 #ifdef __x86_64__
-  return HasAvx2() && __builtin_cpu_supports("avx512f");
+  return HasAvx2() && __builtin_cpu_supports("avx512f") &&
+         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512vl") &&
+         VectorLimit::Allows(Vectors::kAvx512);
 #else
   return false;
 #endif

@@ -5,13 +5,16 @@
 #include "array/cpu/gather.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "array/arrays.h"
 #include "array/cpu/paged.h"
 #include "array/cpu/row_source.h"
 #include "array/encodings.h"
 #include "runtime/polling.h"
+#include "runtime/prefetch.h"
 #include "runtime/processor.h"
 
 #ifdef __x86_64__
@@ -32,6 +35,47 @@ void GatherPlain(const RowSource source, std::byte* out) {
 }
 
 #ifdef __x86_64__
+// Chooses how a gather prefetches. Bursts are the faster on some processors,
+// and a row at a time on others, so the first stretches of rows try each in
+// turn.
+class Pace {
+ public:
+  explicit Pace(int64_t row_bytes)
+      : stretch_((kTrialBytes / row_bytes / RowSource::kBurst + 1) *
+                 RowSource::kBurst) {}
+
+  // Whether row `i` is to be fetched steadily. Call it for each row in turn.
+  [[gnu::always_inline]] bool IsSteady(int64_t i) {
+    if (i == next_turn_) [[unlikely]] {
+      Turn();
+    }
+    return steady_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr int64_t kTrialBytes = 128 << 10;
+  static constexpr int kTrials = 12;
+
+  [[gnu::noinline]] void Turn() {
+    const Clock::time_point now = Clock::now();
+    best_[steady_] = std::min(best_[steady_], now - std::exchange(start_, now));
+    if (++trials_ < kTrials) {
+      steady_ = !steady_;
+      next_turn_ += stretch_;
+    } else {
+      steady_ = best_[1] < best_[0];
+    }
+  }
+
+  int64_t stretch_, next_turn_ = stretch_;
+  int trials_ = 0;
+  bool steady_ = false;
+  Clock::time_point start_ = Clock::now();
+  // The shortest trial of each way, since others may have been interrupted.
+  Clock::duration best_[2] = {Clock::duration::max(), Clock::duration::max()};
+};
+
 template <bool kStreams>
 [[gnu::target("avx2"), gnu::always_inline]] inline void Write(__m256i* to,
                                                               __m256i vector) {
@@ -39,10 +83,7 @@ template <bool kStreams>
   if constexpr (kStreams) {
     _mm256_stream_si256(to, vector);
   } else {
-    // As an integer, since it may lie past the output.
-    const uintptr_t later = reinterpret_cast<uintptr_t>(to) + kAhead;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(later));
+    PrefetchOutput(to, kAhead);
     _mm256_store_si256(to, vector);
   }
 }
@@ -58,9 +99,11 @@ template <typename Vector, bool kStreams>
   const int64_t bytes = source.row_bytes();
   alignas(kCacheLine) std::byte seam[2 * kVector] = {};
   int64_t carried = 0;  // Bytes of the previous row not yet written.
+  Pace pace(bytes);
   for (int64_t i = 0; i < source.size(); ++i) {
     PollAtRow(i, bytes);
-    const std::byte* row = source.Fetch(i);
+    const std::byte* row =
+        pace.IsSteady(i) ? source.FetchSteadily(i) : source.Fetch(i);
     int64_t at = 0;
     if (carried > 0) {
       std::memcpy(seam + kVector, row, kVector);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "array/arrays.h"
+#include "runtime/prefetch.h"
 
 namespace graph::detail {
 
@@ -40,22 +41,29 @@ class RowSource {
     return Row(i);
   }
 
-  /// Prefetches the burst after the one that starts at `first`. Misses overlap
-  /// only in a loop as short as this one, and the second-level cache can wait
-  /// for many more lines at once than the first.
+  /// The same, but it prefetches one row. A caller may change between the two
+  /// at any positive multiple of kBurst.
+  [[gnu::always_inline]] const std::byte* FetchSteadily(int64_t i) const {
+    if (i + kBurst < size()) Prefetch(i + kBurst);
+    return Row(i);
+  }
+
+  /// Prefetches the burst after the one that starts at `first`. On many
+  /// processors, misses overlap only in a loop as short as this one.
   [[gnu::always_inline]] void PrefetchAfter(int64_t first) const {
-    constexpr int kSecondLevel = 2;
     const int64_t end = std::min(first + 2 * kBurst, size());
-    for (int64_t i = first == 0 ? 0 : first + kBurst; i < end; ++i) {
-      const std::byte* row = Row(i);
-      for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
-        __builtin_prefetch(row + at, 0, kSecondLevel);
-      }
-      __builtin_prefetch(row + last_byte_, 0, kSecondLevel);
-    }
+    for (int64_t i = first == 0 ? 0 : first + kBurst; i < end; ++i) Prefetch(i);
   }
 
  private:
+  [[gnu::always_inline]] void Prefetch(int64_t i) const {
+    const std::byte* row = Row(i);
+    for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
+      PrefetchFar(row + at);
+    }
+    PrefetchFar(row + last_byte_);
+  }
+
   const std::byte* data_;
   int64_t stride_, row_bytes_;
   Ids ids_;
