@@ -18,6 +18,7 @@ class HopView {
   bool plain() const {
     return rows_.plain() && !quota_.replace && uniform_ && !disjoint();
   }
+  bool uniform() const { return uniform_; }
   bool disjoint() const { return row_codec_.disjoint(); }
   Key key() const { return key_; }
   GRAPH_HOST_DEVICE int64_t NodeOf(int64_t code) const {
@@ -33,10 +34,11 @@ class HopView {
     Open(code, row);
     return row;
   }
-  /// The one step of Open that a row with a single edge needs.
-  void KeepInTime(int64_t code, Row& row) const {
-    rows_.KeepInTime(row, rows_.root_times[row_codec_.Root(code)]);
+  /// For a driver that takes the steps of Open one by one. Requires times.
+  TimeRange TimesOf(int64_t code) const {
+    return rows_.root_times[row_codec_.Root(code)];
   }
+  Quota quota() const { return quota_; }
   GRAPH_HOST_DEVICE Key KeyOf(int64_t code) const {
     const Key key = shared_key_ ? key_ : key_.With(row_codec_.Node(code));
     return row_codec_.disjoint() ? key.With(row_codec_.Root(code)) : key;

@@ -132,6 +132,7 @@ Rows Adjacency::rows() const {
   rows.sums = View<uint64_t>(lazy ? lazy->OnHost().sums : sums);
   rows.has_zeros = has_zeros;
   rows.by_time = View<uint64_t>(lazy ? lazy->OnHost().by_time : by_time);
+  rows.in_time_order = lazy ? lazy->OnHost().in_time_order : in_time_order;
   rows.clock = clock;
   rows.times = TimeColumn(times);
   rows.times_on_nodes = times_on_nodes;

@@ -27,7 +27,17 @@ IndexSource UploadSource(StreamContext& ctx, IndexSource source,
 void Attach(Adjacency& adjacency, EdgeIndex index) {
   adjacency.by_time = std::move(index.by_time);
   adjacency.sums = std::move(index.sums);
+  adjacency.in_time_order = index.in_time_order;
   adjacency.lazy = nullptr;
+}
+
+bool IsInTimeOrder(Span<const int64_t> indptr, Span<const uint64_t> by_time) {
+  const auto is_reordered = [=](int64_t row) {
+    return FindPolled(indptr[row], indptr[row + 1], [=](int64_t slot) {
+             return static_cast<uint32_t>(by_time[slot]) != slot - indptr[row];
+           }) >= 0;
+  };
+  return !by_time.empty() && FindPolled(0, indptr.size() - 1, is_reordered) < 0;
 }
 
 }  // namespace
@@ -67,7 +77,9 @@ const EdgeIndex& LazyIndex::OnHost() {
   // inherited by a fork. `from` outlives the lock, so no buffer is freed in it.
   const std::optional<IndexSource> from = source();
   if (!from) return on_host_;
-  const EdgeIndex built = BuildOnHost(*from);
+  EdgeIndex built = BuildOnHost(*from);
+  built.in_time_order = IsInTimeOrder(View(from->adjacency.csr.indptr),
+                                      View<uint64_t>(built.by_time));
   const auto lock = LockShared();
   if (!is_on_host_) on_host_ = built;
   is_on_host_ = true;

@@ -13,6 +13,7 @@ namespace graph::detail {
 /// See Rows. Either may be absent.
 struct EdgeIndex {
   Array by_time = {}, sums = {};
+  bool in_time_order = false;  ///< Only the host finds out.
 };
 
 /// What an index is made from, all on one device, and checked.

@@ -28,6 +28,7 @@ struct Adjacency {
   CoarseClock clock = {};
   Array times = {};  ///< Absent where the coarse clock is exact.
   bool times_on_nodes = false;
+  bool in_time_order = false;
 
   /// Stands for `sums` and `by_time` until it is known where they are read.
   std::shared_ptr<LazyIndex> lazy = nullptr;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/prefetch.h"
 #include "sampling/cpu/node_set.h"
 #include "sampling/request.h"
 
@@ -21,27 +20,7 @@ class DenseSet final : public NodeSet {
     Clear();
   }
 
-  // Whether a node is new is a coin toss, so nothing branches on it.
-  void Relabel(StreamContext& ctx, Span<int64_t> codes) override {
-    Reserve(ctx, codes.size());
-    const auto stamps = stamps_.span();
-    const auto list = list_;
-    const uint32_t base = base_;
-    auto next = static_cast<uint32_t>(base + size_);
-    ForEachPrefetched(
-        codes.size(), [&](int64_t i) { return &stamps[codes[i]]; },
-        [&](int64_t i) {
-          const int64_t code = codes[i];
-          const uint32_t entry = stamps[code];
-          const uint32_t fresh = entry < base;
-          const uint32_t stamp = entry ^ ((entry ^ next) & -fresh);
-          stamps[code] = stamp;
-          list[next - base] = code;
-          next += fresh;
-          codes[i] = stamp - base;
-        });
-    size_ = next - base;
-  }
+  void Relabel(StreamContext& ctx, Span<int64_t> codes) override;
 
   int64_t Find(int64_t code) const override {
     return std::max<int64_t>(int64_t{stamps_.span()[code]} - base_, -1);

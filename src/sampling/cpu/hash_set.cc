@@ -101,6 +101,7 @@ void HashSet::RelabelBlock(Span<int64_t> codes) {
         const auto bucket = table.entries.subspan(homes[i], kBucket);
         const uint32_t found =
             TaggedOrEmpty(bucket, ~table.local_mask, tags[i]);
+        PrefetchOutput(&list[next]);
         const int64_t code = list[next] = codes[i];
         // The node that an entry names, or if it is empty, would name.
         const auto local_of = [&](uint32_t entry) {

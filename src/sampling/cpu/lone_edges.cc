@@ -2,7 +2,8 @@
 
 #include "array/cpu/paged.h"
 #include "runtime/polling.h"
-#include "sampling/cpu/pick.h"
+#include "runtime/prefetch.h"
+#include "sampling/cpu/read_picks.h"
 
 namespace graph::detail {
 namespace {
@@ -49,7 +50,7 @@ class LoneEdges final : public Picks {
           PollAt(i);
           const Edge edge = edges[count] = edges[i];
           Row row = {edge.position, 1, 0, 1, 1, 0, false, false};
-          view.KeepInTime(frontier[edge.row], row);
+          view.rows().KeepInTime(row, view.TimesOf(frontier[edge.row]));
           count += row.end - row.begin;
         });
     size_ = count;
@@ -59,7 +60,6 @@ class LoneEdges final : public Picks {
 
   int64_t Next(Span<const int64_t> frontier, int64_t first_local,
                EdgeColumns out) override {
-    const HopView view = view_;
     const auto edges =
         edges_.span().subspan(made_, std::min(kChunk, size_ - made_));
     const EdgeColumns chunk = out.subspan(0, edges.size());
@@ -67,11 +67,9 @@ class LoneEdges final : public Picks {
       const Edge edge = edges[i];
       chunk.ids[i] = edge.position;
       chunk.rows[i] = first_local + edge.row;
-      chunk.neighbors[i] = view.TreeOf(frontier[edge.row]);
     }
-    ReadAhead(csr_.indices, chunk.ids);
-    ReadAhead(csr_.edge_ids, chunk.ids);
-    ReadNeighbors(view.rows(), chunk);
+    ReadNeighbors(csr_, chunk);
+    AddTrees(view_, frontier, first_local, chunk);
     made_ += edges.size();
     return edges.size();
   }

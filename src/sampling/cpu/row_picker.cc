@@ -1,11 +1,8 @@
 #include "sampling/cpu/row_picker.h"
 
-#include <tuple>
-
 #include "array/cpu/paged.h"
 #include "runtime/polling.h"
-#include "sampling/cpu/pick.h"
-#include "sampling/rules/registry.h"
+#include "sampling/cpu/read_picks.h"
 
 namespace graph::detail {
 namespace {
@@ -27,7 +24,7 @@ RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
                      Span<const int64_t> rows)
     : view_(view), csr_(csr) {
   if (view.fanout() == 0 || rows.empty()) return;
-  const bool plain = HasPlainRows(view);
+  const bool uniform = HasUniformRows(view), plain = uniform && view.plain();
   if (plain) {
     plain_rows_ = Scratch<PlainRow>(ctx, "rows", rows.size());
   } else {
@@ -36,40 +33,50 @@ RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
   ForEachStretch(rows.size(), kLongStretch, [&](int64_t begin, int64_t end) {
     const auto part = [&](auto all) { return all.subspan(begin, end - begin); };
     if (IsPaged(csr.indptr)) ReadRowsAhead(view, csr, part(rows));
-    size_ += plain ? OpenPlainRows(view, part(rows), part(plain_rows_.span()))
-                   : OpenRows(view, part(rows), part(rows_.span()));
+    size_ += plain ? OpenRows(view, part(rows), part(plain_rows_.span()))
+                   : OpenRows(ctx, view, part(rows), part(rows_.span()));
   });
   CheckBatchSize(size_);
+  if (!uniform) by_rule_.emplace(ctx, view_, std::min(kChunk, size_));
+}
+
+Progress RowPicker::PickChunk(Span<const int64_t> frontier, int64_t first_local,
+                              EdgeColumns out) {
+  const auto rest = [&](auto all) {
+    return all.subspan(next_row_, all.size() - next_row_);
+  };
+  const auto codes = rest(frontier);
+  first_local += next_row_;
+  if (plain_rows_.size() > 0) {
+    return PickUniform(view_, codes, rest(plain_rows_.span()), first_local,
+                       kChunk, out);
+  }
+  const auto rows = rest(rows_.span());
+  if (!by_rule_)
+    return PickUniform(view_, codes, rows, first_local, kChunk, out);
+  Progress done{};
+  while (done.rows < rows.size() && done.picks < kChunk) {
+    done.picks += rows[done.rows++].count;
+  }
+  by_rule_->Pick({codes, rows.subspan(0, done.rows), first_local}, out);
+  return done;
 }
 
 int64_t RowPicker::Next(Span<const int64_t> frontier, int64_t first_local,
                         EdgeColumns out) {
-  const bool plain = plain_rows_.size() > 0;
-  int64_t made = 0;
-  if (plain) {
-    std::tie(next_row_, made) =
-        PickPlainRows(view_, frontier, first_local, plain_rows_.span(),
-                      next_row_, kChunk, out);
-  } else {
-    WithRule(view_.rule(), view_.rule_options(), [&](auto rule) {
-      std::tie(next_row_, made) =
-          PickRows(view_, rule, frontier, first_local, rows_.span(), next_row_,
-                   kChunk, out, offsets_);
-    });
-  }
+  if (size_ == 0) return 0;
+  const Progress done = PickChunk(frontier, first_local, out);
+  next_row_ += done.rows;
   // One row may have any number of picks.
-  ForEachStretch(made, kLongStretch, [&](int64_t begin, int64_t end) {
-    const EdgeColumns chunk = out.subspan(begin, end - begin);
-    ReadAhead(csr_.indices, chunk.ids);
-    ReadAhead(csr_.edge_ids, chunk.ids);
-    if (plain) {
-      ReadPlainNeighbors(csr_, chunk);
-    } else {
-      FindPositions(view_.rows(), first_local, rows_.span(), chunk);
-      ReadNeighbors(view_.rows(), chunk);
+  ForEachStretch(done.picks, kLongStretch, [&](int64_t begin, int64_t end) {
+    const EdgeColumns picks = out.subspan(begin, end - begin);
+    if (!view_.rows().in_stored_order()) {
+      FindPositions(view_.rows(), rows_.span(), first_local, picks);
     }
+    ReadNeighbors(csr_, picks);
+    AddTrees(view_, frontier, first_local, picks);
   });
-  return made;
+  return done.picks;
 }
 
 }  // namespace graph::detail

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
-#include "sampling/cpu/plain_rows.h"
+#include "sampling/cpu/rule_picker.h"
+#include "sampling/cpu/uniform_rows.h"
 
 namespace graph::detail {
 
@@ -36,11 +37,14 @@ class RowPicker final : public Picks {
                EdgeColumns out) override;
 
  private:
+  Progress PickChunk(Span<const int64_t> frontier, int64_t first_local,
+                     EdgeColumns out);
+
   HopView view_;
   const Csr& csr_;
   Scratch<Row> rows_;
-  Scratch<PlainRow> plain_rows_;  // In place of `rows_`.
-  std::vector<uint32_t> offsets_;
+  Scratch<PlainRow> plain_rows_;       // In place of `rows_`.
+  std::optional<RulePicker> by_rule_;  // Unless the hop HasUniformRows.
   int64_t size_ = 0, next_row_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/host_memory.h"
 #include "runtime/polling.h"
+#include "runtime/prefetch.h"
 
 namespace graph::detail {
 
@@ -67,12 +68,13 @@ std::vector<Subgraph::Nodes> VisitedNodes::Finish() && {
     }
     const NodeCodec codec(plan_, type);
     const auto roots = View(nodes.roots);
-    for (int64_t i = 0; i < codes.size(); ++i) {
-      PollAt(i);
+    ForEachPolled(0, codes.size(), [&](int64_t i) {
+      PrefetchOutput(&roots[i]);
+      PrefetchOutput(&ids[i]);
       const int64_t code = codes[i];
       roots[i] = codec.Root(code);
       ids[i] = codec.Node(code);
-    }
+    });
   }
   return std::move(nodes_);
 }

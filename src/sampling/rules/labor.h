@@ -17,17 +17,23 @@ struct LaborRule : PickRule {
   template <typename Members>
   GRAPH_HOST_DEVICE void Fill(Members team, const Rows& rows, const Row& row,
                               Key key, Span<uint32_t> picks) const {
-    // With replacement each pick has a race of its own.
+    ForEachRace(key, picks, [&](Key race, Span<uint32_t> winners) {
+      FillByRace(team, rows, row, winners, [&](int64_t offset) {
+        const Key own = race.With(rows.indices[rows.Position(row, offset)]);
+        return weighted ? Ticket::Weighted(rows, row, offset, own)
+                        : Ticket{own.bits(), 1, offset};
+      });
+    });
+  }
+
+  /// With replacement each pick has a race of its own.
+  template <typename Run>
+  GRAPH_HOST_DEVICE void ForEachRace(Key key, Span<uint32_t> picks,
+                                     Run run) const {
     const int64_t winners = replace ? 1 : picks.size();
     for (int64_t first = 0; first < picks.size(); first += winners) {
       PollAt(first);
-      const Key race = replace ? key.With(first) : key;
-      FillByRace(
-          team, rows, row, picks.subspan(first, winners), [&](int64_t offset) {
-            const Key own = race.With(rows.indices[rows.Position(row, offset)]);
-            return weighted ? Ticket::Weighted(rows, row, offset, own)
-                            : Ticket{own.bits(), 1, offset};
-          });
+      run(replace ? key.With(first) : key, picks.subspan(first, winners));
     }
   }
 };

@@ -54,6 +54,8 @@ struct Rows {
   CoarseClock clock;
   TimeColumn times;
   bool times_on_nodes = false;
+  /// Whether each offset is known to be its own stored offset.
+  bool in_time_order = false;
   Span<const TimeRange> root_times;
 
   /// Sorted values of first + offset. None has a zero weight.
@@ -68,10 +70,15 @@ struct Rows {
     return !has_zeros && by_time.empty() && excluded.empty();
   }
 
+  /// Whether first + offset is an edge's position.
+  GRAPH_HOST_DEVICE bool in_stored_order() const {
+    return by_time.empty() || in_time_order;
+  }
+
   GRAPH_HOST_DEVICE int64_t Position(const Row& row, int64_t offset) const {
     const int64_t slot = row.first + offset;
-    return by_time.empty() ? slot
-                           : row.first + static_cast<uint32_t>(by_time[slot]);
+    return in_stored_order() ? slot
+                             : row.first + static_cast<uint32_t>(by_time[slot]);
   }
 
   /// The ordered time of the edge stored at `position`. Requires times.
@@ -152,8 +159,13 @@ struct Rows {
 
   /// Narrows a whole row for the tree of `root`, and counts its picks.
   GRAPH_HOST_DEVICE void Narrow(Row& row, int64_t root, Quota quota) const {
+    if (!by_time.empty()) KeepInTime(row, root_times[root]);
+    CountPicks(row, quota);
+  }
+
+  /// The rest of Narrow, for a row that time has narrowed.
+  GRAPH_HOST_DEVICE void CountPicks(Row& row, Quota quota) const {
     if (!plain()) {
-      if (!by_time.empty()) KeepInTime(row, root_times[root]);
       CountEligible(row);
       if (quota.most_recent && !by_time.empty()) KeepNewest(row, quota.fanout);
     }
@@ -161,6 +173,21 @@ struct Rows {
     row.takes_all = quota.replace && quota.fanout >= 0 ? row.eligible == 0
                                                        : row.eligible <= fanout;
     row.count = row.takes_all ? row.eligible : fanout;
+  }
+
+  /// The number of the row's edges whose time is at most `time`, given that
+  /// `end` of them have a coarse time that is at most its own.
+  GRAPH_HOST_DEVICE uint32_t RefineCount(const Row& row, int64_t time,
+                                         int64_t end) const {
+    const uint64_t coarse = clock(time);
+    if (clock.shift == 0 || end == 0 || CoarseAt(row, end - 1) != coarse) {
+      return static_cast<uint32_t>(end);
+    }
+    // The last edges share the coarse time, so their own times decide.
+    return static_cast<uint32_t>(PartitionPoint(0, end, [&](int64_t offset) {
+      if (CoarseAt(row, offset) < coarse) return true;
+      return TimeAt(Position(row, offset)) <= time;
+    }));
   }
 
  private:
@@ -175,20 +202,14 @@ struct Rows {
   GRAPH_HOST_DEVICE uint32_t CountUpTo(const Row& row, int64_t time) const {
     if (time < clock.origin) return 0;
     const uint64_t coarse = clock(time);
-    const auto coarse_at = [&](int64_t offset) {
-      return by_time[row.first + offset] >> 32;
-    };
     const int64_t end = PartitionPoint(0, row.degree, [&](int64_t offset) {
-      return coarse_at(offset) <= coarse;
+      return CoarseAt(row, offset) <= coarse;
     });
-    if (clock.shift == 0 || end == 0 || coarse_at(end - 1) != coarse) {
-      return static_cast<uint32_t>(end);
-    }
-    // The last edges share the coarse time, so their own times decide.
-    return static_cast<uint32_t>(PartitionPoint(0, end, [&](int64_t offset) {
-      if (coarse_at(offset) < coarse) return true;
-      return TimeAt(Position(row, offset)) <= time;
-    }));
+    return RefineCount(row, time, end);
+  }
+
+  GRAPH_HOST_DEVICE uint64_t CoarseAt(const Row& row, int64_t offset) const {
+    return by_time[row.first + offset] >> 32;
   }
 
   GRAPH_HOST_DEVICE void CountEligible(Row& row) const {

@@ -21,6 +21,12 @@ class WeightLine {
   GRAPH_HOST_DEVICE uint64_t mass() const { return mass_; }
   GRAPH_HOST_DEVICE int64_t num_excluded() const { return excluded_.size(); }
 
+  /// A draw from the whole line. It picks the first edge whose running sum is
+  /// above this.
+  GRAPH_HOST_DEVICE uint64_t TargetOf(Key key) const {
+    return Target(key.Below(mass_), {});
+  }
+
   /// An offset that is not among the sorted `picked`, which leave mass `left`.
   GRAPH_HOST_DEVICE uint32_t Draw(Key key, uint64_t left,
                                   Span<const uint32_t> picked) const {
@@ -41,7 +47,7 @@ class WeightLine {
       uint64_t targets[kLanes];
       int64_t slots[kLanes];
       for (int lane = 0; lane < kLanes; ++lane) {
-        targets[lane] = Target(key.With(first + lane).Below(mass_), {});
+        targets[lane] = TargetOf(key.With(first + lane));
         slots[lane] = row_.first + row_.begin;
       }
       for (int64_t length = row_.end - row_.begin; length > 1;) {
@@ -112,14 +118,24 @@ struct WeightedRule : PickRule {
 
   GRAPH_HOST_DEVICE void Fill(Solo team, const Rows& rows, const Row& row,
                               Key key, Span<uint32_t> picks) const {
-    const int64_t count = picks.size();
-    if (count * count > kCostOfTicket * row.eligible) {
+    if (HoldsRace(row)) {
       return FillByRace(team, rows, row, picks, [&](int64_t offset) {
         return Ticket::Weighted(rows, row, offset, key.With(offset));
       });
     }
+    WeightLine(rows, row).DrawEach(key, picks);
+    RedrawRepeats(rows, row, key, picks);
+  }
+
+  GRAPH_HOST_DEVICE static bool HoldsRace(const Row& row) {
+    return int64_t{row.count} * row.count > kCostOfTicket * row.eligible;
+  }
+
+  /// Makes distinct the draws of WeightLine::DrawEach.
+  GRAPH_HOST_DEVICE static void RedrawRepeats(const Rows& rows, const Row& row,
+                                              Key key, Span<uint32_t> picks) {
     const WeightLine line(rows, row);
-    line.DrawEach(key, picks);
+    const int64_t count = picks.size();
     int64_t sorted = 0;
     uint64_t left = line.mass();
     for (int64_t pick = 1; pick < count; ++pick) {
