@@ -30,6 +30,7 @@ PATHS = {
         case: (case, {})
         for case in ["weighted", "typed", "temporal", "recent", "links", "excluded"]
     },
+    "labor": ("labor", {}),
 }
 
 

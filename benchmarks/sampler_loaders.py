@@ -22,23 +22,29 @@ WARM_UP = 2
 LEAST_BATCHES = 5
 NODE_TYPES = 5  # With two relations for each pair of them: 50 edge types.
 LATEST = 10**9
+HUB_DEGREE, HUB_FANOUT = 4_000_000, 1_000_000
 
 Sizes = Iterator[tuple[int, int]]  # The nodes and edges of each batch.
 
 
 class Workload:
-    """The arrays of one case, all derived from the folder's graph."""
+    """The arrays of one case, all derived from the folder's graph. A hub takes only weights."""
 
     def __init__(self, case: str, folder: Path) -> None:
         self.case, self.folder = case, folder
         self.indptr, self.indices, self.train = map(self.load, ("indptr", "indices", "train"))
-        self.num_nodes = len(self.indptr) - 1
-        self.timed, self.links = case in ("temporal", "recent"), case in ("links", "excluded")
-        self.weight = "weight" if case == "weighted" else None
+        self.timed = case in ("temporal", "recent", "unsorted")
+        self.links = case in ("links", "excluded")
+        self.weight = "weight" if case in ("weighted", "skewed", "weighted-hub") else None
         self.fanouts = [4, 3] if case == "typed" else [15, 10, 5]
         self.batch_size = 256 if self.links else 1024  # Each link has one negative.
         self.features = False  # Only against.py asks for them.
         self.random = torch.Generator().manual_seed(0)
+        if case.endswith("hub"):
+            self.indptr = torch.arange(HUB_DEGREE + 1).clamp(max=1) * HUB_DEGREE
+            self.indices = torch.arange(HUB_DEGREE, dtype=torch.int32)
+            self.train, self.batch_size, self.fanouts = torch.zeros(99).long(), 1, [HUB_FANOUT]
+        self.num_nodes = len(self.indptr) - 1
 
     def load(self, name: str) -> torch.Tensor:
         return torch.from_numpy(np.load(self.folder / f"{name}.npy"))
@@ -48,9 +54,13 @@ class Workload:
 
     def edge_tables(self) -> dict[str, torch.Tensor]:
         if self.weight:
-            return {"weight": self.load("weight")}
+            weight = self.load("weight")[: len(self.indices)]
+            return {"weight": weight.pow_(-2) if self.case == "skewed" else weight}
         if not self.timed:
             return {}
+        if self.case == "unsorted":
+            shape = self.indices.shape
+            return {"time": torch.randint(LATEST, shape, generator=self.random, dtype=torch.int32)}
         # Each row's times rise evenly, so that PyG need not sort the graph first.
         degrees, starts = self.indptr.diff().numpy(), self.indptr[:-1].numpy()
         times = np.arange(1, len(self.indices) + 1)
@@ -124,7 +134,8 @@ def dgl(work: Workload, report: dict) -> Sizes:
     from dgl import dataloading
 
     no_ids = work.indices[:0]
-    sampler = dataloading.NeighborSampler(work.fanouts[::-1], prob=work.weight)
+    kind = dataloading.LaborSampler if work.case == "labor" else dataloading.NeighborSampler
+    sampler = kind(work.fanouts[::-1], prob=work.weight)
     if work.case == "typed":
         counts, relations = work.typed_counts(), {}
         for name, (src, dst) in work.typed_edges():
@@ -153,9 +164,15 @@ def graphbolt(work: Workload, report: dict) -> Sizes:
     graph = gb.fused_csc_sampling_graph(
         work.indptr.int(), work.indices, edge_attributes=work.edge_tables()
     )
-    seeds = gb.ItemSet((work.train.int(), work.seed_times()), names=("seeds", "timestamp"))
+    if work.timed:
+        seeds = gb.ItemSet((work.train.int(), work.seed_times()), names=("seeds", "timestamp"))
+    else:
+        seeds = gb.ItemSet(work.train.int(), names="seeds")
     pipe = gb.ItemSampler(seeds, batch_size=work.batch_size, shuffle=True)
-    pipe = pipe.temporal_sample_neighbor(graph, work.fanouts, edge_timestamp_attr_name="time")
+    if work.timed:
+        pipe = pipe.temporal_sample_neighbor(graph, work.fanouts, edge_timestamp_attr_name="time")
+    else:
+        pipe = pipe.sample_layer_neighbor(graph, work.fanouts[::-1])
     for batch in gb.DataLoader(pipe):
         hops = batch.sampled_subgraphs
         yield len(batch.input_nodes), sum(len(hop.sampled_csc.indices) for hop in hops)
@@ -191,6 +208,7 @@ def graphloader(work: Workload, report: dict, blocks: bool = False) -> Sizes:
         weight=work.weight,
         edge_time="time" if work.timed else None,
         most_recent=work.case == "recent",
+        labor=work.case == "labor",
     )
     before = resident_bytes()
     loader = gl.DataLoader(

@@ -1,4 +1,4 @@
-"""Times weighted, typed, temporal and link sampling on one core, beside PyG and DGL.
+"""Times weighted, typed, temporal, LABOR and link sampling on one core, beside PyG and DGL.
 
     taskset -c 0 python benchmarks/samplers.py products/
 
@@ -26,7 +26,17 @@ CASES = {
     "recent": ["pyg"],
     "links": ["pyg", "dgl"],
     "excluded": ["dgl"],
+    "labor": ["dgl", "graphbolt"],
+    "skewed": [],
+    "unsorted": [],
+    "hub": [],
+    "weighted-hub": [],
 }
+#: The cases that are also compared with a simpler one, if that was timed.
+BASES = dict.fromkeys(["weighted", "temporal", "recent", "labor", "skewed", "unsorted"], "plain")
+BASES["weighted-hub"] = "hub"
+#: Fewer edges than this share of a peer's would be less work, and not only chance.
+LEAST_SHARE = 0.95
 COUNTERPART = {"pyg": "graphloader", "dgl": "graphloader-blocks", "graphbolt": "graphloader-blocks"}
 
 
@@ -36,11 +46,19 @@ def measure(args: argparse.Namespace, loader: str, case: str) -> dict[str, float
     environment = os.environ | {"OMP_NUM_THREADS": "1", "DGLBACKEND": "pytorch"}
     output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
     result = json.loads(output.splitlines()[-1])
-    line = f"{case:9}{loader:19}{result['ms']:9.1f}{result['nodes']:11,}{result['edges']:11,}"
+    line = f"{case:13}{loader:19}{result['ms']:9.1f}{result['nodes']:11,}{result['edges']:11,}"
     if "index_bytes" in result:
         line += f"{result['index_bytes']:18.2f}"
     print(line, flush=True)
     return result
+
+
+def compare_with_peers(case: str, results: dict[str, dict[str, float]], peers: list[str]) -> None:
+    fastest = min(peers, key=lambda peer: results[peer]["ms"])
+    theirs, ours = results[fastest], results[COUNTERPART[fastest]]
+    if ours["edges"] < LEAST_SHARE * theirs["edges"]:
+        print(f"{case:13}NOT EQUAL WORK: {ours['edges'] / theirs['edges']:.0%} of its edges")
+    print(f"{case:13}{theirs['ms'] / ours['ms']:.1f} times as fast as {fastest}, the fastest peer")
 
 
 def main() -> None:
@@ -57,15 +75,21 @@ def main() -> None:
         if not python.exists():
             parser.error(f"{python} is missing; run scripts/peers, or pass --no-peers")
 
-    print(f"{'case':9}{'loader':19}{'ms/batch':>9}{'nodes':>11}{'edges':>11}  index bytes/edge")
-    for case in args.cases:
+    print(f"{'case':13}{'loader':19}{'ms/batch':>9}{'nodes':>11}{'edges':>11}  index bytes/edge")
+    results = {}
+    for case in sorted(args.cases, key=list(CASES).index):
         peers = [] if args.no_peers else CASES[case]
-        own = dict.fromkeys(COUNTERPART[peer] for peer in CASES[case])
-        ms = {loader: measure(args, loader, case)["ms"] for loader in (*own, *peers)}
+        own = list(dict.fromkeys(COUNTERPART[peer] for peer in CASES[case])) or ["graphloader"]
+        results[case] = {loader: measure(args, loader, case) for loader in (*own, *peers)}
         if peers:
-            fastest = min(peers, key=ms.__getitem__)
-            ratio = ms[fastest] / ms[COUNTERPART[fastest]]
-            print(f"{case:9}{ratio:.1f} times as fast as {fastest}, the fastest peer\n", flush=True)
+            compare_with_peers(case, results[case], peers)
+        if BASES.get(case) in results:
+            ours, base = results[case][own[0]], results[BASES[case]][own[0]]
+            time, nodes = ours["ms"] / base["ms"], ours["nodes"] / base["nodes"]
+            print(
+                f"{case:13}{time:.1f} times as long as {BASES[case]}, with {nodes:.0%} of its nodes"
+            )
+        print(flush=True)
 
 
 if __name__ == "__main__":
