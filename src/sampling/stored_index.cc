@@ -36,7 +36,8 @@ bool HoldsForRows(const Csr& csr, const Array& index, Holds holds) {
 }
 
 // In each row the coarse times rise, and every offset is there once.
-bool IsTimeIndex(const Csr& csr, const Array& by_time) {
+bool IsTimeIndex(const Csr& csr, const Array& by_time, bool& in_time_order) {
+  in_time_order = true;
   std::vector<uint8_t> seen;
   return HoldsForRows(csr, by_time, [&](Span<const uint64_t> row) {
     seen.assign(row.size(), 0);
@@ -44,6 +45,7 @@ bool IsTimeIndex(const Csr& csr, const Array& by_time) {
       PollAt(i);
       const auto offset = static_cast<uint32_t>(row[i]);
       if (offset >= row.size() || seen[offset]++ != 0) return false;
+      in_time_order &= offset == i;
       if (i > 0 && row[i] >> 32 < row[i - 1] >> 32) return false;
     }
     return true;
@@ -105,8 +107,9 @@ Array TimeIndexOfRun(const Csr& run, const Array& times,
 Array WeightIndexOfRun(const Csr& run, const Array& weights,
                        const Array& by_time) {
   Adjacency adjacency = AdjacencyOfRun(run);
-  GRAPH_CHECK_ARG(!by_time || IsTimeIndex(adjacency.csr, by_time),
-                  "by_time is no index of these rows");
+  GRAPH_CHECK_ARG(
+      !by_time || IsTimeIndex(adjacency.csr, by_time, adjacency.in_time_order),
+      "by_time is no index of these rows");
   adjacency.by_time = by_time;
   IndexWeights(adjacency, weights, "");
   return adjacency.lazy->OnHost().sums;
@@ -117,17 +120,18 @@ void AdoptIndex(Adjacency& adjacency, const StoredIndex& stored,
   GRAPH_CHECK_ARG(
       static_cast<bool>(stored.by_time) == (adjacency.lazy != nullptr),
       "a stored index needs by_time exactly if there are times");
+  EdgeIndex index{stored.by_time, stored.sums};
   if (stored.by_time) {
-    RequireSound(IsTimeIndex(adjacency.csr, stored.by_time), stored.by_time,
-                 "times", edge_type);
+    RequireSound(
+        IsTimeIndex(adjacency.csr, stored.by_time, index.in_time_order),
+        stored.by_time, "times", edge_type);
   }
   if (stored.sums) {
     RequireSound(IsWeightIndex(adjacency.csr, stored.sums, adjacency.has_zeros),
                  stored.sums, "weights", edge_type);
     adjacency.has_weights = !stored.of_mask;
   }
-  adjacency.lazy =
-      std::make_shared<LazyIndex>(EdgeIndex{stored.by_time, stored.sums});
+  adjacency.lazy = std::make_shared<LazyIndex>(std::move(index));
 }
 
 void CheckIsTranspose(const Csr& in, const Csr& out) {
