@@ -8,17 +8,18 @@ import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from compare import RIVALS, summary
+from compare import RIVALS, fastest, summary
 
 Rows = dict[str, tuple[str, float]]
 
-# Each loader's label and height. The gap parts the two ways of expanding nodes.
+# Each loader's label and height. A peer's bar is that of the fastest in its group.
 ROWS = {
     "graphloader": ("graphloader", 0),
-    "pyg": ("PyG", 1),
-    "graphloader-blocks": ("graphloader, as blocks", 2.5),
-    "dgl": ("DGL", 3.5),
-    "graphbolt": ("GraphBolt", 4.5),
+    "peer of graphloader": ("PyG, at its fastest", 1),
+    "graphloader, blocks": ("graphloader, as blocks", 2.5),
+    "peer of graphloader, blocks": ("DGL or GraphBolt, the faster", 3.5),
+    "graphloader, 2 workers": ("graphloader, on two cores", 5),
+    "peer of graphloader, 2 workers": ("DGL, on two cores", 6),
 }
 EPOCH_ROWS = {
     "graphloader-fused": ("graphloader, last hop fused", 0),
@@ -70,8 +71,12 @@ def main() -> None:
     figure, panels = plt.subplot_mosaic(layout, figsize=(9, 5.4), layout="tight")
     draw(panels["epoch"], "An epoch of GraphSAGE, seconds", EPOCH_ROWS, epoch, EPOCH_RIVALS)
     for column, (title, runs) in enumerate(results.items()):
-        times = {loader: summary(rounds)[0] for loader, rounds in runs.items()}
-        draw(panels[title], f"{title.capitalize()}, ms a batch", ROWS, times, RIVALS)
+        rivals = {f"peer of {ours}": ours for ours in RIVALS if ours in runs}
+        times = {ours: summary(runs[ours])[0] for ours in rivals.values()}
+        for peer, ours in rivals.items():
+            times[peer] = summary(runs[fastest(runs, RIVALS[ours])])[0]
+        rows = {name: row for name, row in ROWS.items() if name in times}
+        draw(panels[title], f"{title.capitalize()}, ms a batch", rows, times, rivals)
         panels[title].tick_params(labelleft=not column)
     figure.savefig(args.picture, transparent=True, metadata={"Date": None})
 

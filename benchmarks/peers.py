@@ -5,6 +5,9 @@
 Run it with the interpreter that holds that loader. Fan-outs are 15, 10, 5 from
 the seeds outward. `pyg` and `graphloader` expand each node once; `dgl`, `graphbolt` and
 `graphloader-blocks` expand every node again at each hop, so compare like with like.
+
+`dgl-fused` is DGL's fused sampler, which DGL itself uses only with several threads. It gets int64
+ids, since with int32 it returns a small part of each batch.
 """
 
 import argparse
@@ -12,10 +15,11 @@ import json
 import os
 import resource
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 os.environ.setdefault("DGLBACKEND", "pytorch")
@@ -63,17 +67,24 @@ def pyg(args: argparse.Namespace) -> Sizes:
 def dgl(args: argparse.Namespace) -> Sizes:
     import dgl
 
-    indices = load(args, "indices")
-    graph = dgl.graph(("csc", (load(args, "indptr").int(), indices, indices[:0]))).formats("csc")
+    fused = args.peer == "dgl-fused"
+    if fused:
+        dgl.dataloading.neighbor_sampler.get_num_threads = lambda: 2
+    dgl.utils.set_num_threads(args.threads)
+    indptr, indices, train = (
+        load(args, name).to(torch.int64 if fused else torch.int32)
+        for name in ("indptr", "indices", "train")
+    )
+    graph = dgl.graph(("csc", (indptr, indices, indices[:0]))).formats("csc")
     x = load(args, "x") if args.features else None
     if args.weighted:
         graph.edata["weight"] = load(args, "weight")
     sampler = dgl.dataloading.NeighborSampler(
-        FANOUT[::-1], prob="weight" if args.weighted else None
+        FANOUT[::-1], prob="weight" if args.weighted else None, fused=fused
     )
     loader = dgl.dataloading.DataLoader(
         graph,
-        load(args, "train").int(),
+        train,
         sampler,
         batch_size=BATCH_SIZE,
         shuffle=True,
@@ -124,8 +135,9 @@ def graphloader(args: argparse.Namespace) -> Sizes:
         shuffle=True,
         num_workers=args.workers,
         edge_features=[],
+        drop_last=True,
     )
-    for batch in loader:
+    for batch in chain.from_iterable(repeat(loader)):
         if args.features:
             assert len(batch.ndata["x"]) == len(batch.n_id)
         parts = batch.blocks if blocks else [batch]
@@ -133,10 +145,30 @@ def graphloader(args: argparse.Namespace) -> Sizes:
         yield len(batch.n_id), sum(len(part.e_id) for part in parts)
 
 
+def report(args: argparse.Namespace, figures: dict[str, float]) -> None:
+    if args.workers and args.rounds_on_demand:
+        time.sleep(1)  # They fill their queue, and would slow whoever is timed next.
+    print(json.dumps({"peer": args.peer} | figures), flush=True)
+
+
+def time_round(args: argparse.Namespace, batches: Sizes) -> None:
+    start = time.perf_counter()
+    nodes, edges = zip(*islice(batches, args.batches), strict=True)
+    seconds = time.perf_counter() - start
+    figures = {
+        "ms_per_batch": round(1e3 * seconds / len(nodes), 2),
+        "nodes": round(statistics.mean(nodes)),
+        "edges": round(statistics.mean(edges)),
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+    }
+    report(args, figures)
+
+
 def main() -> None:
     peers = {
         "pyg": pyg,
         "dgl": dgl,
+        "dgl-fused": dgl,
         "graphbolt": graphbolt,
         "graphloader": graphloader,
         "graphloader-blocks": graphloader,
@@ -149,25 +181,23 @@ def main() -> None:
     parser.add_argument("--batches", type=int, default=30)
     parser.add_argument("--features", action="store_true")
     parser.add_argument("--weighted", action="store_true")
+    parser.add_argument(
+        "--rounds-on-demand",
+        action="store_true",
+        help="print a line when ready, and time a round for each line of input",
+    )
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
 
     batches = peers[args.peer](args)
     list(islice(batches, WARM_UP))
-    start = time.perf_counter()
-    nodes, edges = zip(*islice(batches, args.batches), strict=True)
-    seconds = time.perf_counter() - start
-    print(
-        json.dumps(
-            {
-                "peer": args.peer,
-                "ms_per_batch": round(1e3 * seconds / len(nodes), 2),
-                "nodes": round(statistics.mean(nodes)),
-                "edges": round(statistics.mean(edges)),
-                "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
-            }
-        )
-    )
+    if not args.rounds_on_demand:
+        time_round(args, batches)
+        return
+    report(args, {})
+    for _ in sys.stdin:
+        list(islice(batches, 1 + 4 * args.workers))  # Whatever workers have made meanwhile.
+        time_round(args, batches)
 
 
 if __name__ == "__main__":
