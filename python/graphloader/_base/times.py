@@ -31,6 +31,10 @@ def holds_datetimes(value: Any) -> bool:
     return array.dtype.kind in "Mm" or isinstance(first, datetime.date | datetime.timedelta)
 
 
+def _sample_of(times: torch.Tensor) -> torch.Tensor:
+    return times[:: len(times) // _SAMPLE + 1].flatten()
+
+
 class Clock(NamedTuple):
     """Some times. `datetimes` is None if they were saved by a release that did not record it."""
 
@@ -41,7 +45,7 @@ class Clock(NamedTuple):
 
     @classmethod
     def of(cls, name: str, datetimes: bool | None, times: torch.Tensor) -> "Clock":
-        sample = times[:: len(times) // _SAMPLE + 1].flatten().tolist()
+        sample = _sample_of(times).tolist()
         # The ends of the range stand for "always" and "never".
         sizes = sorted(abs(time) for time in sample if 0 < abs(time) < 2**62)
         return cls(name, datetimes, sizes[len(sizes) // 2] if sizes else 0)
@@ -65,6 +69,21 @@ def require_one_unit(a: Clock, b: Clock) -> None:
     may_be_datetimes = high.datetimes is None and high.size >= LEAST_NANOSECONDS
     if high.datetimes or may_be_datetimes or low.size >= _LEAST_UNIX_SECONDS:
         warnings.warn(problem, stacklevel=2)
+
+
+def warn_of_rounding(a: tuple[str, torch.Tensor], b: tuple[str, torch.Tensor]) -> None:
+    """A link and its edge differ in time if one side has rounded it, so it may see itself."""
+    for (name, coarse), (other, fine) in (a, b), (b, a):
+        if coarse.dtype == fine.dtype or not coarse.is_floating_point() or coarse.itemsize == 8:
+            continue
+        sample = _sample_of(fine).double()
+        lost = sample[(sample.to(coarse.dtype) - sample).abs() > 0]
+        if len(lost):
+            warnings.warn(
+                f"{name} is {coarse.dtype}, which would round the {lost[0].item()} of {other}, so "
+                "a seed may see its own event and later ones; give both in one dtype",
+                stacklevel=2,
+            )
 
 
 def check_duration(name: str, duration: Any, clock: Clock) -> None:

@@ -96,6 +96,15 @@ def test_the_ends_of_time(times):
     assert batch.hops[0].mask.sum(1).tolist() == [sum(t < own for t in times) for own in times]
 
 
+@pytest.mark.parametrize("rounded", ["edata", "the seeds"])
+@pytest.mark.parametrize("exact", [np.array([0.7, 1.1]), np.array([2**30 + 1, 2**30 + 127])])
+def test_times_that_only_one_side_has_rounded_get_a_warning(rounded, exact):
+    times = {"edata": exact, "the seeds": exact, rounded: exact.astype(np.float32)}
+    graph = star(2, t=times["edata"])
+    with pytest.warns(UserWarning, match=f"^{rounded}.* is torch.float32, which would round"):
+        load(graph, gl.Links(graph.edges(), time=times["the seeds"]), [2])
+
+
 def test_uniform_histories_take_every_subset_equally_often():
     graph, count = star(8, t=[3, 1, 1, 9, 2, 2, 0, 5]), 6000
     hop = load(graph, gl.Nodes([0] * count, time=[5] * count), [3], most_recent=False)[0].hops[0]
