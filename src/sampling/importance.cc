@@ -24,20 +24,6 @@ class ImportanceMethod final : public Method {
   ImportancePlan importance_;
 };
 
-VisitRule VisitRuleOf(const ImportanceOptions& options) {
-  constexpr int64_t kLongest = 1024;
-  GRAPH_CHECK_ARG(options.length >= 1 && options.length <= kLongest,
-                  "length is ", options.length, "; use 1 to ", kLongest);
-  const int64_t most_walks = VisitRule::kMostVisits / options.length;
-  GRAPH_CHECK_ARG(options.walks >= 1 && options.walks <= most_walks,
-                  "walks is ", options.walks, "; use 1 to ", most_walks,
-                  ", as walks times length may be 2^20 at most");
-  GRAPH_CHECK_ARG(options.restart >= 0 && options.restart < 1, "restart is ",
-                  options.restart, "; use a chance from 0 up to, but not, 1");
-  return {options.walks, options.length, 1,
-          VisitRule::Fraction(options.restart)};
-}
-
 // Returns the node type that the metapath starts from.
 int CheckRoundTrip(const Graph& graph, const std::vector<int>& path) {
   GRAPH_CHECK_ARG(!path.empty(), "metapath is empty; name an edge type");
@@ -54,6 +40,19 @@ int CheckRoundTrip(const Graph& graph, const std::vector<int>& path) {
 
 }  // namespace
 
+VisitRule CheckedVisitRule(int64_t walks, int64_t length, double restart) {
+  constexpr int64_t kLongest = 1024;
+  GRAPH_CHECK_ARG(length >= 1 && length <= kLongest, "length is ", length,
+                  "; use 1 to ", kLongest);
+  const int64_t most_walks = VisitRule::kMostVisits / length;
+  GRAPH_CHECK_ARG(walks >= 1 && walks <= most_walks, "walks is ", walks,
+                  "; use 1 to ", most_walks,
+                  ", as walks times length may be 2^20 at most");
+  GRAPH_CHECK_ARG(restart >= 0 && restart < 1, "restart is ", restart,
+                  "; use a chance from 0 up to, but not, 1");
+  return {walks, length, 1, VisitRule::Fraction(restart)};
+}
+
 Plan PlanImportance(const Graph& graph, ImportanceOptions options,
                     const StoredIndexes& stored) {
   for (const int64_t fanout : options.fanouts) {
@@ -61,7 +60,8 @@ Plan PlanImportance(const Graph& graph, ImportanceOptions options,
                     "; use -1 for every node that is visited, or a count");
   }
   OnePerType("weights", options.weights, graph.num_edge_types());
-  VisitRule rule = VisitRuleOf(options);
+  VisitRule rule =
+      CheckedVisitRule(options.walks, options.length, options.restart);
   ImportancePlan importance{options.fanouts, {}};
   importance.paths.resize(graph.num_node_types());
   Plan plan = PlanNeighbors(graph, {});

@@ -6,6 +6,9 @@
 
 namespace graph::detail {
 
+/// A rule whose first step makes a visit. @throws std::invalid_argument
+VisitRule CheckedVisitRule(int64_t walks, int64_t length, double restart);
+
 struct ImportancePlan {
   struct Path {
     std::vector<int> edge_types;  ///< Empty if the node type has no metapath.

@@ -3,37 +3,21 @@
 #include <algorithm>
 
 #include "sampling/cpu/visits.h"
+#include "sampling/importance.h"
 
 namespace graph::detail {
-namespace {
-
-VisitRule CheckedVisitRule(const HardOptions& hard) {
-  constexpr int64_t kMost = VisitRule::kMostVisits;
-  GRAPH_CHECK_ARG(
-      hard.walks >= 1 && hard.length >= 1 && hard.walks <= kMost / hard.length,
-      "walks is ", hard.walks, " and length is ", hard.length,
-      "; each must be at least 1, and their product at most ", kMost);
-  GRAPH_CHECK_ARG(hard.restart >= 0 && hard.restart < 1, "restart is ",
-                  hard.restart, "; use at least 0 and less than 1");
-  const int64_t visits = hard.walks * hard.length;
-  GRAPH_CHECK_ARG(hard.first_rank >= 0 && hard.first_rank < hard.end_rank,
-                  "ranks is (", hard.first_rank, ", ", hard.end_rank,
-                  "); give (first, end) with 0 <= first < end");
-  GRAPH_CHECK_ARG(hard.first_rank < visits, "ranks start at ", hard.first_rank,
-                  ", but the walks visit at most ", visits,
-                  " nodes; raise walks");
-  return {.walks = hard.walks,
-          .length = hard.length,
-          .restart = VisitRule::Fraction(hard.restart)};
-}
-
-}  // namespace
 
 HardNegatives::HardNegatives(const Graph& graph, int edge_type,
                              const HardOptions& options)
     : first_rank_(options.first_rank),
       end_rank_(options.end_rank),
-      rule_(CheckedVisitRule(options)) {
+      rule_(CheckedVisitRule(options.walks, options.length, options.restart)) {
+  GRAPH_CHECK_ARG(first_rank_ >= 0 && first_rank_ < end_rank_, "ranks is (",
+                  first_rank_, ", ", end_rank_,
+                  "); give (first, end) with 0 <= first < end");
+  GRAPH_CHECK_ARG(first_rank_ < rule_.most_visits(), "ranks start at ",
+                  first_rank_, ", but the walks visit at most ",
+                  rule_.most_visits(), " nodes; raise walks");
   const int src_type = graph.src_type(edge_type);
   const int dst_type = graph.dst_type(edge_type);
   const std::vector<int> types =

@@ -426,7 +426,7 @@ def test_bad_input_is_named(options, error, message):
         ({"ranks": (5, 5)}, ValueError, r"ranks is \(5, 5\)"),
         ({"ranks": (2000, 5000)}, ValueError, "visit at most 600 nodes; raise walks"),
         ({"share": 1.5}, ValueError, "share is 1.5"),
-        ({"walks": 2**62}, ValueError, "their product at most"),
+        ({"walks": 2**62}, ValueError, "walks times length may be"),
         ({"restart": 1}, ValueError, "restart is 1"),
         ({"metapath": [BUYS]}, ValueError, "no loop"),
         ({"metapath": [REV, BUYS]}, ValueError, "no loop"),
