@@ -5,7 +5,7 @@
 
 A batch has 200 links with a negative each, and the last 20 events in each of two hops, in both
 directions. The batches are the stream's last. graphloader's time includes drawing the negatives,
-and the others are handed its seeds.
+and the others are handed its seeds. It prints the median milliseconds of processor time for a batch.
 """
 
 import argparse
@@ -116,10 +116,10 @@ def tgm_sampler(stream: np.ndarray):
 
 
 def milliseconds(batches, count: int) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     for _ in batches:
         pass
-    return (time.perf_counter() - start) * 1000 / count
+    return (time.process_time() - start) * 1000 / count
 
 
 def main() -> None:

@@ -323,9 +323,12 @@ class Links(Seeds):
             zeros = own.new_zeros(extra if binary else 0, *own.shape[1:])
             fields["edge_label"] = torch.cat([own, zeros])
         if time is not None:
-            nth = torch.arange(extra, device=index.device)
-            links = nth // max(width, 1) if self._triplets else nth % max(count, 1)
-            fields["edge_label_time"] = time[torch.cat([positions, positions[links]])]
+            own = time.index_select(0, positions)
+            if self._triplets:
+                others = own.repeat_interleave(width)
+            else:
+                others = own[torch.arange(extra, device=index.device) % max(count, 1)]
+            fields["edge_label_time"] = torch.cat([own, others])
         if self._triplets:
             fields["src_index"], fields["dst_pos_index"] = index[:, :count]
             fields["dst_neg_index"] = index[1, count:].view(count, width)

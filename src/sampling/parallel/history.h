@@ -70,9 +70,7 @@ struct WriteHistory {
         Put(slot, -1, -1, 0, 0);
       }
       if (picks.empty() || count == eligible) {
-        for (int64_t i = member; i < count; i += Team::kSize) {
-          Copy(filled + i, first + eligible - count + i);
-        }
+        CopyRun<Team>(member, filled, first + eligible - count, count);
         return;
       }
       const auto own = picks.subspan(begin, fanout);
@@ -80,6 +78,25 @@ struct WriteHistory {
         Copy(begin + RankOf(own[i], own), first + own[i]);
       }
     });
+  }
+
+  /// Copies consecutive events a column at a time, which a CPU does in vectors.
+  template <typename Team>
+  GRAPH_HOST_DEVICE void CopyRun(int member, int64_t slot, int64_t at,
+                                 int64_t count) const {
+    const auto fill = [&](auto column, auto value_of) {
+      for (int64_t i = member; i < count; i += Team::kSize) {
+        column[slot + i] = value_of(at + i);
+      }
+    };
+    const Span<const TimedEdge> events = timelines.events;
+    const Span<const uint32_t> earlier = timelines.earlier;
+    fill(out.nodes, [=](int64_t i) { return events[i].neighbor; });
+    fill(out.edges, [=](int64_t i) { return events[i].edge; });
+    fill(out.times, [=](int64_t i) { return events[i].time; });
+    fill(out.mask, [](int64_t) { return uint8_t{1}; });
+    if (out.eligible.empty()) return;
+    fill(out.eligible, [=](int64_t i) { return earlier[i]; });
   }
 
   GRAPH_HOST_DEVICE void Copy(int64_t slot, int64_t at) const {
