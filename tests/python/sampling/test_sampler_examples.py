@@ -15,6 +15,8 @@ DATA = ROOT.parent / "shared" / "data"
         ("typed_acm.py", "acm", 0.7),
         ("link_cora.py", "cora/cora.npz", 0.85),
         ("temporal_links.py", "files/CollegeMsg.txt", 0.9),
+        ("graph_mixer.py", "files/CollegeMsg.txt", 0.88),
+        ("recommend_gowalla.py", "gowalla", 0.1),
     ],
 )
 def test_one_epoch_learns(script, data, least):
