@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from .._base.inputs import as_int
 from .._base.native import ABSENT, VECTOR
 from .._base.schema import Schema
 from .._store import manifest
-from .._store.manifest import Array, EdgeSet, Index, Manifest, NodeSet, Text
+from .._store.manifest import Array, EdgeSet, Index, Manifest, NodeSet, OutEdges, Text
 from .._store.positional import checksum
 from .._store.texts import Texts, category_key
 from .graph import Graph
@@ -44,7 +45,7 @@ def open_store(
         except ValueError:
             # A save that ended since the manifest was read has deleted the files it names.
             attempts -= 1
-            if not attempts or manifest.read(path).id == content.id:
+            if not attempts or manifest.read(path) == content:
                 raise
 
 
@@ -57,6 +58,22 @@ def _open_array(folder: Path, array: Array) -> int:
         os.close(descriptor)
         raise manifest.damaged(folder, f"{array.file} has {size} bytes instead of {array.size}")
     return descriptor
+
+
+def without_lost_indexes(folder: Path, edges: EdgeSet) -> EdgeSet:
+    """Indexes can be made again, so the loss of their files must not lock a store."""
+
+    def is_there(part: OutEdges | Index) -> bool:
+        try:
+            for array in manifest.arrays_in(part):
+                os.close(_open_array(folder, array))
+        except ValueError:
+            return False
+        return True
+
+    out = edges.out_edges if edges.out_edges and is_there(edges.out_edges) else None
+    indexes = edges.indexes and list(filter(is_there, edges.indexes))
+    return replace(edges, out_edges=out, indexes=indexes or None)
 
 
 def _read_packed(folder: Path, array: Array, start: int) -> bytes:
@@ -163,6 +180,7 @@ class StoredGraph(Graph):
     """Pickles as its folder's path, with whatever was changed or added since it was opened."""
 
     _origin: _Origin | None = None
+    _was_indexed = False
     _stored_ids: list[Any]
     #: By edge type and `Index.key`, mapped but not checked.
     _indexes: dict[tuple[int, Any], tuple[Index, _core.Array]]
@@ -171,6 +189,16 @@ class StoredGraph(Graph):
         for number in range(len(self._schema.edges)):
             self._native.in_edges(number)  # Damage must not be copied under new checksums.
         super().save(folder)
+        if (
+            self._was_indexed
+            and self._origin
+            and Path(folder).expanduser().resolve() == self._origin.folder
+        ):
+            warnings.warn(
+                f"the store {folder} had indexes, which a save leaves out; "
+                "call gl.build_index again",
+                stacklevel=2,
+            )
 
     def __reduce__(self) -> Any:
         if self._origin is None:
@@ -184,46 +212,60 @@ class StoredGraph(Graph):
         return self._origin.reopen, (), state
 
 
-def _cache_budget(content: Manifest, cache_bytes: int | None) -> int | None:
-    """The bytes for hot rows, or None if the store is better left to the page cache."""
+def _cache_budget(arrays: list[Array], cache_bytes: int | None) -> int | None:
+    """The bytes for hot rows, or None if the arrays are better left to the page cache."""
     if cache_bytes is not None:
         return cache_bytes
     available = _core.available_host_bytes()
-    if sum(array.size for array in content.arrays()) <= available:
+    if sum(array.size for array in arrays) <= available:
         return None
     # Each rank that torchrun starts on this machine has a cache of its own.
     return int(available) // 4 // max(int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
 def _graph(folder: Path, content: Manifest, cache_bytes: int | None, with_tables: bool) -> Graph:
-    budget = _cache_budget(content, cache_bytes)
+    # Indexes that tip a store over the memory must not slow the samplers that have no use for them.
+    bare = [replace(edges, out_edges=None, indexes=None) for edges in content.edges]
+    budget = _cache_budget(manifest.arrays_in([content.nodes, bare]), cache_bytes)
     names: list[Any] = [nodes.type for nodes in content.nodes]
     keys: list[Any] = [edges.type for edges in content.edges]
     schema = Schema(None, None) if names == [None] else Schema(names, keys)
 
-    def topology(array: Array | None) -> _core.Array:
-        return ABSENT if array is None else _map(folder, array, budget and 0, as_rows=False)
-
-    arrays = [
-        (topology(e.indptr), topology(e.indices), topology(e.edge_ids)) for e in content.edges
-    ]
+    arrays = [_topology(folder, budget, e.indptr, e.indices, e.edge_ids) for e in content.edges]
     graph = StoredGraph._from_arrays(schema, [nodes.count for nodes in content.nodes], arrays)
     assert isinstance(graph, StoredGraph)
     graph._origin = _Origin(folder, content.id, cache_bytes)
-    graph._indexes = {}
-    for number, edges in enumerate(content.edges):
-        if out := edges.out_edges:
-            indptr, indices, ids = map(topology, (out.indptr, out.indices, out.edge_ids))
-            matrix = _core.Csr(indptr=indptr, indices=indices, edge_ids=ids)
-            graph._native.adopt_out_edges(number, matrix)
-        for index in edges.indexes or ():
-            graph._indexes[number, index.key] = index, topology(index.values)
+    _add_indexes(graph, folder, content, _cache_budget(content.arrays(), cache_bytes))
     graph._stored_ids = [_node_ids(folder, nodes) for nodes in content.nodes]
     if any(ids is not None for ids in graph._stored_ids):
         graph.node_ids = schema.nodes.join(graph._stored_ids)
     if with_tables:
         _add_tables(graph, folder, content, budget)
     return graph
+
+
+def _topology(folder: Path, budget: int | None, *arrays: Array | None) -> Any:
+    return tuple(ABSENT if a is None else _map(folder, a, budget and 0, False) for a in arrays)
+
+
+def _add_indexes(graph: StoredGraph, folder: Path, content: Manifest, budget: int | None) -> None:
+    graph._indexes = {}
+    for number, listed in enumerate(content.edges):
+        if not (listed.out_edges or listed.indexes):
+            continue
+        graph._was_indexed = True
+        if (edges := without_lost_indexes(folder, listed)) != listed:
+            warnings.warn(
+                f"the store {folder} has lost a file of its indexes, so samplers build that index "
+                "in memory; call gl.build_index again",
+                stacklevel=2,
+            )
+        if out := edges.out_edges:
+            indptr, indices, ids = _topology(folder, budget, out.indptr, out.indices, out.edge_ids)
+            matrix = _core.Csr(indptr=indptr, indices=indices, edge_ids=ids)
+            graph._native.adopt_out_edges(number, matrix)
+        for index in edges.indexes or ():
+            graph._indexes[number, index.key] = index, _topology(folder, budget, index.values)[0]
 
 
 def _node_ids(folder: Path, nodes: NodeSet) -> torch.Tensor | Texts | None:

@@ -128,12 +128,12 @@ class EdgeSet:
 
 @dataclass(frozen=True)
 class Manifest:
-    id: str  # New at each save.
+    id: str  # New at each save, but not when indexes are added.
     nodes: list[NodeSet]
     edges: list[EdgeSet]
 
     def arrays(self) -> list[Array]:
-        return _arrays_in([self.nodes, self.edges])
+        return arrays_in([self.nodes, self.edges])
 
     def encode(self) -> bytes:
         """In the lowest version that can hold it, which the most releases open."""
@@ -152,11 +152,11 @@ def _entry(part: object) -> dict[str, Any]:
     return {key: value for key, value in fields if value is not None or key not in optional}
 
 
-def _arrays_in(value: object) -> list[Array]:
+def arrays_in(value: object) -> list[Array]:
     if isinstance(value, Array):
         return [value]
     items = value if isinstance(value, list) else getattr(value, "__dict__", {}).values()
-    return [array for item in items for array in _arrays_in(item)]
+    return [array for item in items for array in arrays_in(item)]
 
 
 def _checksum(content: dict[str, Any]) -> int:

@@ -140,8 +140,9 @@ class Writer(ExitStack):
             return self.add("int64", ids.shape, [np.ascontiguousarray(ids, np.int64)]), None
         return None, self.add_text(ids)
 
-    def commit(self, nodes: list[NodeSet], edges: list[EdgeSet]) -> None:
-        described = Manifest(self._id, nodes, edges)
+    def commit(self, nodes: list[NodeSet], edges: list[EdgeSet], kept_id: str = "") -> None:
+        """With the store's own `kept_id`, graphs that have it open stay valid."""
+        described = Manifest(kept_id or self._id, nodes, edges)
         content = described.encode()
         if len(content) > manifest.MAX_BYTES:
             raise ValueError(f"the graph's names and types take over {manifest.MAX_BYTES} bytes")

@@ -171,8 +171,31 @@ def test_a_save_leaves_no_index_behind_and_a_pickle_keeps_them(tmp_path):
     stored = gl.build_index(tmp_path, weight="w", direction="out")
     assert len(data := pickle.dumps(stored)) < 8 * EDGES
     assert pickle.loads(data)._indexes.keys() == stored._indexes.keys() != set()
-    stored.save(tmp_path)
+    with pytest.warns(UserWarning, match="had indexes, which a save leaves out"):
+        stored.save(tmp_path)
     assert not {"indexes", "out_edges"} & edge_entry(tmp_path).keys()
+
+
+def test_a_graph_that_is_open_outlasts_the_building_of_an_index(tmp_path):
+    (graph := make_graph()).save(tmp_path)
+    data = pickle.dumps(gl.open(tmp_path))
+    gl.build_index(tmp_path, weight="w")
+    assert batches(pickle.loads(data), OPTIONS[0]) == batches(graph, OPTIONS[0])
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+@pytest.mark.parametrize("part", ["out_edges", "indexes"])
+def test_a_store_that_lost_an_index_opens_and_can_be_mended(tmp_path, lose, part):
+    """An earlier release deletes those files when it begins a save."""
+    graph, options = make_graph(), {"direction": "out", "weight": "w"}
+    graph.save(tmp_path)
+    gl.build_index(tmp_path, **options)
+    entry = edge_entry(tmp_path)[part]
+    lose(tmp_path / (entry["indices"] if part == "out_edges" else entry[0]["values"])["file"])
+    with pytest.warns(UserWarning, match="has lost a file of its indexes"):
+        assert batches(gl.open(tmp_path), options) == batches(graph, options)
+    gl.build_index(tmp_path, **options)
+    assert batches(gl.open(tmp_path, verify=True), options) == batches(graph, options)
 
 
 def outcomes(store, uses):
@@ -180,7 +203,9 @@ def outcomes(store, uses):
     found = []
     for options in uses:
         try:
-            found.append(batches(gl.open(store), options))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".* has lost a file of its indexes")
+                found.append(batches(gl.open(store), options))
         except ValueError as error:
             assert f"the store {store} is damaged" in str(error)
             found.append(None)
@@ -234,8 +259,8 @@ def test_damage_to_the_entries_of_indexes_changes_no_batch(tmp_path):
         ({}, "nothing to index"),
         ({"weight": "v"}, "weight is 'v', but"),
         ({"direction": "up"}, "direction is 'up'"),
-        ({"weight": "negative"}, "weight holds -1.0; it must be finite"),
-        ({"weight": "nan"}, "weight holds nan"),
+        ({"weight": "negative"}, "weight 'negative' holds -1.0; it must be finite"),
+        ({"weight": "nan"}, "weight 'nan' holds nan"),
         ({"edge_time": "nan"}, "edge_time 'nan' holds NaN"),
         ({"edge_time": "t", "node_time": "born"}, "give one"),
         ({"weight": "wide"}, "weight has shape"),
@@ -258,6 +283,10 @@ def test_only_a_store_is_indexed(tmp_path):
     gl.partition(make_graph(), tmp_path / "shards", 2)
     with pytest.raises(ValueError, match="is a partition"):
         gl.build_index(tmp_path / "shards", weight="w")
+    with pytest.raises(ValueError, match="is one shard"):
+        gl.build_index(tmp_path / "shards" / "shard-0", direction="out")
+    with pytest.raises(TypeError, match="store is a Graph"):
+        gl.build_index(make_graph(), weight="w")
 
 
 def test_the_command_builds_an_index_and_info_lists_it(tmp_path, capsys):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -17,13 +18,14 @@ from ... import _core
 from ..._base.inputs import as_numbers, choose
 from ..._base.native import Loans
 from ..._distributed import layout
-from ..._graph.opening import map_vector, open_store
+from ..._graph.opening import map_vector, without_lost_indexes
 from ..._graph.tables import Table, copyable, in_parts
 from ..._sampling.options import as_weights, vector_of
 from ..._sampling.stored import Inputs, inputs_by_type, needed, source_of
 from ..._store import manifest
 from ..._store.manifest import Array, EdgeSet, Index, OutEdges, Source
 from ..._store.writer import Writer
+from ..opening import open_graph
 from .csc import RUN_EDGES, cut_rows, write_csc
 from .draft import Edges
 from .numbering import id_dtype
@@ -44,6 +46,8 @@ def add_indexes(
     choose("direction", direction, _core.Direction.__members__)
     if direction == "in" and node_time is edge_time is weight is None:
         raise ValueError("there is nothing to index; give weight, a time, or direction='out'")
+    if not isinstance(store, str | os.PathLike):
+        raise TypeError(f"store is a {type(store).__name__}; give the folder that it was saved in")
     folder = Path(store).expanduser().resolve()
     if layout.shards_in(folder):
         raise ValueError(
@@ -51,10 +55,14 @@ def add_indexes(
         )
     manifest.read(folder)  # A writer would make a folder that is not there.
     with Writer(folder) as writer, Work(folder, progress) as work:
-        content, graph = manifest.read(folder), open_store(folder)
+        content = manifest.read(folder)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the store .* has lost a file of its indexes")
+            graph = open_graph(folder)
         by_type = inputs_by_type(graph, direction, node_time, edge_time, weight)
         describe, extremes, sets = cache(source_of), cache(_extremes), []
-        for number, (edges, inputs) in enumerate(zip(content.edges, by_type, strict=True)):
+        for number, (listed, inputs) in enumerate(zip(content.edges, by_type, strict=True)):
+            edges = without_lost_indexes(folder, listed)
             _check_inputs(edges, inputs, extremes)
             if direction == "out" or any(inputs):
                 graph._native.in_edges(number)
@@ -67,19 +75,23 @@ def add_indexes(
                 by_key = {index.key: index for index in (*(edges.indexes or ()), *new)}
                 edges = replace(edges, indexes=list(by_key.values()))
             sets.append(edges)
-        writer.commit(content.nodes, sets)
+        writer.commit(content.nodes, sets, content.id)
 
 
 def _check_inputs(edges: EdgeSet, inputs: Inputs, extremes: Callable[..., torch.Tensor]) -> None:
     of_type = f" of {edges.type}" if edges.type else ""
     if all(inputs[:2]):
-        raise ValueError(f"the edges{of_type} have times, and so have their nodes; give one")
+        raise ValueError(f"node_time and edge_time both apply to the edges{of_type}; give one")
     for argument, given in zip(("node_time", "edge_time"), inputs, strict=False):
         if given and extremes(argument, given[1]).isnan().any():
             raise ValueError(f"{argument} {given[0]!r} holds NaN; give a time, or an infinity")
-    for value in extremes("weight", inputs[2][1]).tolist() if inputs[2] else ():
-        if not 0 <= value < float("inf"):
-            raise ValueError(f"weight{of_type} holds {value}; it must be finite and not negative")
+    if weight := inputs[2]:
+        for value in extremes("weight", weight[1]).tolist():
+            if not 0 <= value < float("inf"):
+                raise ValueError(
+                    f"weight {weight[0]!r}{of_type} holds {value}; "
+                    "it must be finite and not negative"
+                )
 
 
 def _numbers(argument: str, values: torch.Tensor) -> torch.Tensor:
