@@ -41,8 +41,8 @@ class LoaderConfig:
     aggregate: tuple[tuple[str, str], ...] = ()
     pad: bool = False
     distinct: bool = False
-    #: With `own_seeds`, the description of the partition.
-    dealt_by: str | None = None
+    #: With `own_seeds`, the partition's number of ranks and the checksum of its owners.
+    dealt_by: tuple[int, str] | None = None
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -59,7 +59,9 @@ class LoaderConfig:
             "sampler": type(self.sampler).__name__,
             **describe("sampler", self.sampler._settings()),
             **order,
-            **describe("own_seeds", {"partition": self.dealt_by}),
+            **describe(
+                "own_seeds", dict(zip(("ranks", "owners"), self.dealt_by or (), strict=False))
+            ),
         }
 
     def out_of_memory(self, error: MemoryError, seeds: Seeds | None = None) -> MemoryError:

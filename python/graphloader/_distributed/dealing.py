@@ -9,8 +9,8 @@ from .._sampling.seeds import Nodes, Seeds
 from .shard import Shard
 
 
-def describe_partition(graph: Graph, **orders: object) -> str:
-    """It goes by the owners, so a partition that is written again in the same way is the same.
+def describe_partition(graph: Graph, **orders: object) -> tuple[int, str]:
+    """Its ranks and owners, so a partition that is written again in the same way is the same.
 
     `orders` are the loader's other arguments that would decide the order.
     """
@@ -23,7 +23,7 @@ def describe_partition(graph: Graph, **orders: object) -> str:
         raise ValueError(f"own_seeds and {name} each decide the order; leave one out")
     names = graph._schema.nodes.names
     owners = graph._schema.nodes.join([graph._owners(number) for number in range(len(names))])
-    return f"for {graph._ranks} ranks, with owners of {plain(owners)}"
+    return graph._ranks, plain(owners)
 
 
 def owners_of(seeds: Seeds, shard: Shard) -> torch.Tensor:

@@ -53,7 +53,7 @@ class Shard(Graph):
         return self._stored(layout.every(self._schema.nodes.names[number]), "place")
 
     def _owners(self, number: int) -> torch.Tensor:
-        return self._packed_places(number) & (2 ** layout.owner_bits(self._ranks) - 1)
+        return self._packed_places(number) & ((1 << layout.owner_bits(self._ranks)) - 1)
 
     def _places(self, number: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Each node's owner and row."""

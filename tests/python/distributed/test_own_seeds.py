@@ -140,7 +140,7 @@ def test_a_state_goes_on_with_the_same_partition_and_no_other(ranks_of, tmp_path
     assert [*delivered, *rest] == in_turn(ranks(second_epoch, first))
     for folder, options in (other, OWN), (first, {"distributed": True}):
         for error in ranks(resumed, folder, state, options):
-            assert "own_seeds.partition is for 3 ranks" in error
+            assert "own_seeds.owners is " in error
 
 
 def refusals(folder):
@@ -155,4 +155,4 @@ def test_it_needs_a_shard_the_order_to_itself_and_all_ranks(ranks_of, tmp_path):
     for whole, ordered, alone in ranks_of(2)(refusals, partition_of("plain", 2, tmp_path)):
         assert "no rank owns a seed" in whole
         assert "own_seeds and batch_sampler each decide the order" in ordered
-        assert "the ranks differ: own_seeds.partition" in alone
+        assert "the ranks differ: own_seeds.ranks" in alone
