@@ -5,7 +5,7 @@
 
 A batch has 200 links with a negative each, and the last 20 events in each of two hops, in both
 directions. The batches are the stream's last. graphloader's time includes drawing the negatives,
-and the others are handed its seeds. It prints the median milliseconds of processor time for a batch.
+and the others are handed its seeds. It prints the median processor time for a batch.
 """
 
 import argparse

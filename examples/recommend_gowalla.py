@@ -43,7 +43,7 @@ def softmax_loss(z: torch.Tensor, batch: gl.Batch) -> torch.Tensor:
     users = z[batch.src_index] / TEMPERATURE
     positive = (users * z[batch.dst_pos_index]).sum(1)
     negative = users @ z[batch.dst_shared_index].T
-    negative = negative.masked_fill_(batch.shared_is_edge, -torch.inf)
+    negative = negative.masked_fill_(batch.dst_shared_is_positive, -torch.inf)
     return nn.functional.softplus(negative.logsumexp(1) - positive).mean()
 
 

@@ -90,7 +90,7 @@ struct ImportanceOptions {
 };
 
 /// The edges that make up a node's history. A self-loop counts once.
-enum class HistoryEdges { kIn, kOut, kBoth };
+enum class HistoryDirection { kIn, kOut, kBoth };
 
 /// For a graph of one node type and one edge type, with fewer than 2^32 of
 /// each. An edge is eligible strictly before the time of its row: the seed's,
@@ -98,9 +98,9 @@ enum class HistoryEdges { kIn, kOut, kBoth };
 /// higher edge id is the later. Histories ignore Seeds::excluded.
 struct HistoryOptions {
   std::vector<int64_t> fanouts = {};  ///< The slots of a row: 1 to 4,096.
-  Array times = {};                   ///< For each edge, as in TimeOptions.
+  Array edge_times = {};              ///< For each edge, as in TimeOptions.
   bool most_recent = true;            ///< Or else uniform, without repeats.
-  HistoryEdges edges = HistoryEdges::kIn;
+  HistoryDirection direction = HistoryDirection::kIn;
 };
 
 /// An edge that no node may pick. An id of -1 means every edge from src to dst.

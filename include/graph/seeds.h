@@ -49,7 +49,7 @@ enum class NegativeMode {
 
 /// Negatives from a range of ranks among the nodes that walks from the link's
 /// source visit. Only nodes that could be random negatives have a rank.
-struct HardOptions {
+struct HardNegativeOptions {
   double share = 0;  ///< Of each link's negatives. It implies kTriplet.
   int64_t first_rank = 0, end_rank = 0;
   int64_t walks = 200;
@@ -69,12 +69,12 @@ struct LinkOptions {
   bool sort = false;
 
   /// The links are events: `strict` avoids only the edges and links at a link's
-  /// own time. `historical` and `appeared` imply it, and so do shared negatives
-  /// of links with times.
-  bool stream = false;
-  /// In a stream within one node type, an edge or link from v to u also counts
-  /// as one from u to v, except for `appeared`.
-  bool both_ways = false;
+  /// own time. `undirected`, `historical` and `appeared` imply it, and so do
+  /// shared negatives of links with times.
+  bool events = false;
+  /// Within one node type, an edge or link from v to u also counts as one from
+  /// u to v, except for `appeared`.
+  bool undirected = false;
   /// The share of each link's negatives that are distinct destinations of its
   /// source's earlier edges, as far as there are any. It implies kTriplet.
   double historical = 0;
@@ -88,21 +88,21 @@ struct LinkOptions {
   bool in_batch = false;
 
   /// For links without times.
-  HardOptions hard = {};
+  HardNegativeOptions hard = {};
 };
 
 /// What a batch says of the negatives of a group, beyond their ends. The arrays
 /// that do not apply are absent.
 struct LinkExtras {
-  /// kUInt8, a row for each link: whether each negative is historical or hard.
-  Array chosen = {};
+  /// kUInt8, a row for each link: whether each negative is of that kind.
+  Array historical = {}, hard = {};
   /// The local ids of the shared negatives: the links' own, then those drawn.
   Array shared_index = {};
   /// kUInt8, a row for each link: whether its source and each shared negative
   /// are a pair that `strict` avoids, or without that the link itself.
-  Array shared_is_edge = {};
+  Array shared_is_positive = {};
   /// kFloat32: the log of how often each one's node is expected among them.
-  Array shared_log_odds = {};
+  Array shared_log_q = {};
 };
 
 /// What GraphSAINT draws: a node by its out-degree; an edge from u to v by

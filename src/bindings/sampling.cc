@@ -92,15 +92,15 @@ void BindSamplers(py::module_& module) {
       .Field("metapaths", &ImportanceOptions::metapaths)
       .Field("weights", &ImportanceOptions::weights)
       .Field("blocks", &ImportanceOptions::blocks);
-  py::enum_<HistoryEdges>(module, "HistoryEdges")
-      .value("in", HistoryEdges::kIn)
-      .value("out", HistoryEdges::kOut)
-      .value("both", HistoryEdges::kBoth);
+  py::enum_<HistoryDirection>(module, "HistoryDirection")
+      .value("in", HistoryDirection::kIn)
+      .value("out", HistoryDirection::kOut)
+      .value("both", HistoryDirection::kBoth);
   Options<HistoryOptions>(module, "HistoryOptions")
       .Field("fanouts", &HistoryOptions::fanouts)
-      .Field("times", &HistoryOptions::times)
+      .Field("edge_times", &HistoryOptions::edge_times)
       .Field("most_recent", &HistoryOptions::most_recent)
-      .Field("edges", &HistoryOptions::edges);
+      .Field("direction", &HistoryOptions::direction);
   Options<detail::StoredIndex>(module, "StoredIndex")
       .Field("by_time", &detail::StoredIndex::by_time)
       .Field("sums", &detail::StoredIndex::sums)
@@ -163,31 +163,32 @@ void BindSeeds(py::module_& module) {
       .Field("src_weights", &LinkGroup::src_weights)
       .Field("dst_weights", &LinkGroup::dst_weights)
       .Field("negatives", &LinkGroup::negatives);
-  Options<HardOptions>(module, "HardOptions")
-      .Field("share", &HardOptions::share)
-      .Field("first_rank", &HardOptions::first_rank)
-      .Field("end_rank", &HardOptions::end_rank)
-      .Field("walks", &HardOptions::walks)
-      .Field("length", &HardOptions::length)
-      .Field("restart", &HardOptions::restart)
-      .Field("metapath", &HardOptions::metapath);
+  Options<HardNegativeOptions>(module, "HardNegativeOptions")
+      .Field("share", &HardNegativeOptions::share)
+      .Field("first_rank", &HardNegativeOptions::first_rank)
+      .Field("end_rank", &HardNegativeOptions::end_rank)
+      .Field("walks", &HardNegativeOptions::walks)
+      .Field("length", &HardNegativeOptions::length)
+      .Field("restart", &HardNegativeOptions::restart)
+      .Field("metapath", &HardNegativeOptions::metapath);
   Options<LinkOptions>(module, "LinkOptions")
       .Field("mode", &LinkOptions::mode)
       .Field("amount", &LinkOptions::amount)
       .Field("strict", &LinkOptions::strict)
       .Field("sort", &LinkOptions::sort)
-      .Field("stream", &LinkOptions::stream)
-      .Field("both_ways", &LinkOptions::both_ways)
+      .Field("events", &LinkOptions::events)
+      .Field("undirected", &LinkOptions::undirected)
       .Field("historical", &LinkOptions::historical)
       .Field("appeared", &LinkOptions::appeared)
       .Field("shared", &LinkOptions::shared)
       .Field("in_batch", &LinkOptions::in_batch)
       .Field("hard", &LinkOptions::hard);
   py::class_<LinkExtras>(module, "LinkExtras")
-      .def_readonly("chosen", &LinkExtras::chosen)
+      .def_readonly("historical", &LinkExtras::historical)
+      .def_readonly("hard", &LinkExtras::hard)
       .def_readonly("shared_index", &LinkExtras::shared_index)
-      .def_readonly("shared_is_edge", &LinkExtras::shared_is_edge)
-      .def_readonly("shared_log_odds", &LinkExtras::shared_log_odds);
+      .def_readonly("shared_is_positive", &LinkExtras::shared_is_positive)
+      .def_readonly("shared_log_q", &LinkExtras::shared_log_q);
   py::class_<detail::EdgeFinder>(module, "EdgeFinder")
       .def(py::init<Graph, int>())
       .def("ends", &detail::EdgeFinder::Ends, ReleasesGil());

@@ -30,8 +30,8 @@ void ForEachArray(Batch& batch, Subgraph& subgraph, Visit visit) {
   each_in(batch.input_ids);
   each_in(batch.label_index);
   for (LinkExtras& extras : batch.link_extras) {
-    each(extras.chosen, extras.shared_index, extras.shared_is_edge,
-         extras.shared_log_odds);
+    each(extras.historical, extras.hard, extras.shared_index,
+         extras.shared_is_positive, extras.shared_log_q);
   }
   each_in(batch.features);
   each_in(batch.feature_offsets);

@@ -38,9 +38,10 @@ Plan PlanHistories(const Graph& graph, const HistoryOptions& options) {
     GRAPH_CHECK_ARG(fanout >= 1 && fanout <= kMostEvents, "fanouts holds ",
                     fanout, "; use 1 to ", kMostEvents);
   }
-  GRAPH_CHECK_ARG(options.times, "times is absent; give one for each edge");
+  GRAPH_CHECK_ARG(options.edge_times,
+                  "edge_times is absent; give one for each edge");
   Plan plan = PlanNeighbors(
-      graph, {.time = {.edge_times = {options.times}, .strict = true}});
+      graph, {.time = {.edge_times = {options.edge_times}, .strict = true}});
   plan.edges[0] = {};  // Only the timelines are read, or copied to a GPU.
   plan.method_arrays = BuildTimelines(graph, options);
   plan.method = std::make_shared<HistoryMethod>(

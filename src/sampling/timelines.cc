@@ -35,13 +35,13 @@ class EventStream {
 
   // Calls `visit(node, neighbor, edge)` for each end that has the nth edge.
   template <typename Visit>
-  void ForEachEnd(int64_t nth, HistoryEdges edges, Visit visit) const {
+  void ForEachEnd(int64_t nth, HistoryDirection direction, Visit visit) const {
     PollAt(nth);
     const int64_t id = sorted_.empty() ? nth : sorted_[nth].second;
     const int64_t src = src_[id], dst = dst_[id];
-    if (edges != HistoryEdges::kOut) visit(dst, src, id);
-    if (edges == HistoryEdges::kOut ||
-        (edges == HistoryEdges::kBoth && src != dst)) {
+    if (direction != HistoryDirection::kOut) visit(dst, src, id);
+    if (direction == HistoryDirection::kOut ||
+        (direction == HistoryDirection::kBoth && src != dst)) {
       visit(src, dst, id);
     }
   }
@@ -75,15 +75,15 @@ std::vector<Array> BuildTimelines(const Graph& graph,
     TouchPages(array);
     return array;
   };
-  const EventStream stream(graph, options.times);
+  const EventStream stream(graph, options.edge_times);
   const int64_t num_nodes = graph.num_nodes();
   const Array state = fresh({DType::kUInt8, num_nodes, sizeof(Dealt)});
   const auto dealt = View<Dealt>(state);
   ForEachPolled(0, num_nodes, [&](int64_t node) { dealt[node] = {}; });
   for (int64_t nth = 0; nth < stream.size(); ++nth) {
-    stream.ForEachEnd(nth, options.edges, [&](int64_t node, int64_t, int64_t) {
-      ++dealt[node].next;
-    });
+    stream.ForEachEnd(
+        nth, options.direction,
+        [&](int64_t node, int64_t, int64_t) { ++dealt[node].next; });
   }
   const Array indptr = fresh({DType::kInt64, num_nodes + 1});
   const auto starts = View(indptr);
@@ -97,17 +97,18 @@ std::vector<Array> BuildTimelines(const Graph& graph,
   std::vector<Array> arrays{indptr, fresh({DType::kInt64, total, 2}), {}};
   if (options.fanouts.size() > 1) arrays[2] = fresh({DType::kInt32, total});
   const Timelines timelines =
-      TimelinesOf(arrays, IsFloat(options.times.dtype()));
+      TimelinesOf(arrays, IsFloat(options.edge_times.dtype()));
   const auto events = View<TimedEdge>(arrays[1]);
   const auto earlier = View<uint32_t>(arrays[2]);
   for (int64_t nth = 0; nth < stream.size(); ++nth) {
     const int64_t time = stream.Time(nth);
-    stream.ForEachEnd(std::min(nth + kAhead, stream.size() - 1), options.edges,
-                      [&](int64_t node, int64_t, int64_t) {
+    stream.ForEachEnd(std::min(nth + kAhead, stream.size() - 1),
+                      options.direction, [&](int64_t node, int64_t, int64_t) {
                         __builtin_prefetch(&dealt[node]);
                       });
     stream.ForEachEnd(
-        nth, options.edges, [&](int64_t node, int64_t neighbor, int64_t id) {
+        nth, options.direction,
+        [&](int64_t node, int64_t neighbor, int64_t id) {
           Dealt& own = dealt[node];
           events[own.next] = {timelines.Bits(time),
                               static_cast<uint32_t>(neighbor),

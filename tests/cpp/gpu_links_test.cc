@@ -183,7 +183,7 @@ TEST_F(GpuLinksTest, TheHostDrawsTheOtherKindsAndSendsWhatDescribesThem) {
       {sampler_, SeedSource::Links(graph_, {given}, {.shared = 5})},
       {timed, SeedSource::Links(graph_, {events},
                                 {.amount = 3,
-                                 .both_ways = true,
+                                 .undirected = true,
                                  .historical = 0.5,
                                  .appeared = true})},
       {sampler_,
@@ -198,8 +198,8 @@ TEST_F(GpuLinksTest, TheHostDrawsTheOtherKindsAndSendsWhatDescribesThem) {
                                     .link_extras.at(0);
       std::vector<std::byte> bytes;
       for (const Array& array :
-           {extras.chosen, extras.shared_index, extras.shared_is_edge,
-            extras.shared_log_odds}) {
+           {extras.historical, extras.hard, extras.shared_index,
+            extras.shared_is_positive, extras.shared_log_q}) {
         if (!array) continue;
         EXPECT_TRUE(array.device() == device);
         const Array host = array.ToHost(consumer_);

@@ -10,7 +10,7 @@ class HistoryTest : public ::testing::Test {
 
   Sampler Histories(bool most_recent) const {
     return Sampler::Histories(
-        graph_, {{70, 3}, times_, most_recent, HistoryEdges::kBoth});
+        graph_, {{70, 3}, times_, most_recent, HistoryDirection::kBoth});
   }
 
   const CheckedScope unchecked_{false};

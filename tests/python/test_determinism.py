@@ -70,6 +70,22 @@ def test_uniform_histories_are_those_of_stream_version_1(device):
     assert digest([hop.e_id for batch in loader for hop in batch.hops]) == "f6c6e74dd2168f25"
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"negatives": 3, "historical": 0.5, "time": range(20, 50)}, "11fba9aa233d2909"),
+        ({"negatives": 3, "appeared": True, "time": range(20, 50)}, "e677901bb86e6df6"),
+        ({"shared": 7, "dst_weight": range(211)}, "29f419831df170cf"),
+        ({"negatives": 3, "hard": gl.HardNegatives((1, 9), share=0.5)}, "f5e718b40befa0d4"),
+    ],
+)
+def test_negatives_are_those_of_stream_version_1(options, expected, device):
+    links = gl.Links((range(30), range(5, 35)), **options)
+    sampler = gl.NeighborSampler([], edge_time="t" if "time" in options else None)
+    loader = gl.DataLoader(arithmetic_graph(), links, sampler, batch_size=9, seed=3, device=device)
+    assert digest([(b.n_id, b.edge_label_index, b.dst_shared_index) for b in loader]) == expected
+
+
 def test_workers_and_random_access_change_nothing(device):
     expected = plain(make_loader())
     for workers, prefetch in ((0, None), (1, None), (2, None), (5, 1)):

@@ -68,6 +68,8 @@ def test_a_loader_follows_them_and_resumes():
         ([1], {"span": 0}, "span is 0"),
         ([1], {"span": math.nan}, "span is nan"),
         ([1], {"span": 1.5}, "the times are integers"),
+        ([1.0, math.inf], {"span": 1}, r"time\[1\] is in no span"),
+        ([1], {"span": np.timedelta64(1, "M")}, "differ in length"),
         ([1.0, math.nan], {"size": 1}, r"time\[1\] is NaN"),
         ([1_700_000_000], {"span": datetime.timedelta(days=1)}, "in one unit"),
     ],
@@ -75,3 +77,11 @@ def test_a_loader_follows_them_and_resumes():
 def test_bad_arguments_are_named(times, options, message):
     with pytest.raises(ValueError, match=message):
         gl.TimeBatches(times, **options)
+
+
+def test_times_that_are_not_the_seeds_get_a_warning():
+    graph, times = gl.Graph.from_edges([0, 1], [1, 2]), [5, 3, 4]
+    graph.edata["t"] = [1, 2]
+    arguments = graph, gl.Nodes(range(3), time=times), gl.HistorySampler([1], edge_time="t")
+    with pytest.warns(UserWarning, match="in the order of their own time"):
+        gl.DataLoader(*arguments, batch_sampler=gl.TimeBatches(sorted(times), size=2))

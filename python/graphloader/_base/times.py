@@ -18,6 +18,7 @@ _LEAST_UNIX_SECONDS = 1e8
 _APART = 100  # Units differ by 1,000 or more.
 _SAMPLE = 255
 _SECOND = 10**9
+_NEVER = 2**62  # The ends of the range stand for "always" and "never".
 
 
 def holds_datetimes(value: Any) -> bool:
@@ -46,8 +47,7 @@ class Clock(NamedTuple):
     @classmethod
     def of(cls, name: str, datetimes: bool | None, times: torch.Tensor) -> "Clock":
         sample = _sample_of(times).tolist()
-        # The ends of the range stand for "always" and "never".
-        sizes = sorted(abs(time) for time in sample if 0 < abs(time) < 2**62)
+        sizes = sorted(abs(time) for time in sample if 0 < abs(time) < _NEVER)
         return cls(name, datetimes, sizes[len(sizes) // 2] if sizes else 0)
 
     def __str__(self) -> str:
@@ -74,10 +74,11 @@ def require_one_unit(a: Clock, b: Clock) -> None:
 def warn_of_rounding(a: tuple[str, torch.Tensor], b: tuple[str, torch.Tensor]) -> None:
     """A link and its edge differ in time if one side has rounded it, so it may see itself."""
     for (name, coarse), (other, fine) in (a, b), (b, a):
-        if coarse.dtype == fine.dtype or not coarse.is_floating_point() or coarse.itemsize == 8:
+        if coarse.dtype == fine.dtype or not coarse.is_floating_point():
             continue
-        sample = _sample_of(fine).double()
-        lost = sample[(sample.to(coarse.dtype) - sample).abs() > 0]
+        sample = _sample_of(fine).to(torch.float64 if fine.is_floating_point() else torch.int64)
+        sample = sample[sample.double().abs() < _NEVER]
+        lost = sample[sample.to(coarse.dtype).to(sample.dtype) != sample]
         if len(lost):
             warnings.warn(
                 f"{name} is {coarse.dtype}, which would round the {lost[0].item()} of {other}, so "

@@ -14,6 +14,7 @@ import torch
 from .. import _core
 from .._base.native import ABSENT, Loans, current_stream
 from .._sampling.batch import Batch
+from .._sampling.leaks import check_seed_times
 from .._sampling.seeds import BoundSeeds, Seeds, Target
 from .._sampling.tensors import Derived
 from .assembly import to_batch
@@ -116,7 +117,12 @@ class LocalBuilder:
         if self.native is None:
             self.native = _core.Loader(sampler, self.bound.native, native, config.native_options())
         else:
+            if sampler is not self._sampler:  # The graph's times may have changed their unit.
+                tables = config.sampler._time_tables(config.graph)
+                for times in self.bound.times:
+                    check_seed_times(tables, times, config.seeds._datetimes)
             self.native.update(sampler, native)
+        self._sampler: _core.Sampler = sampler
         self._in_use = snapshot  # The core reads its memory, and may have pinned it.
         if config.device.type == "cuda":
             _on_gpus.add(self)

@@ -1,5 +1,6 @@
 """Batches in time order."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -10,6 +11,8 @@ import torch
 from .._base.inputs import INT32_MAX, as_int, as_numbers, check_switches
 from .._base.times import Clock, check_duration, holds_datetimes
 from .._sampling.options import as_duration
+from .._sampling.seeds import BoundSeeds
+from .config import LoaderConfig
 
 
 class TimeBatches:
@@ -47,13 +50,6 @@ class TimeBatches:
         self._offsets = torch.from_numpy(np.append(0, ends))
         self._described = f"size={size}, span={span!r}, split_ties={bool(split_ties)}"
 
-    def _check_count(self, seeds: int) -> None:
-        if seeds != len(self._positions):
-            raise ValueError(
-                f"batch_sampler has {len(self._positions)} times; "
-                f"give it one for each of the {seeds} seeds"
-            )
-
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
@@ -64,11 +60,47 @@ class TimeBatches:
         return f"TimeBatches({len(self._positions)} seeds, {self._described})"
 
 
+def check_time_order(seeds: BoundSeeds, config: LoaderConfig, batch_sampler: Any) -> None:
+    """Finds a loader whose batches are not in the order of time that they are meant to have."""
+    if isinstance(batch_sampler, TimeBatches):
+        positions, count = batch_sampler._positions, seeds.native.size(config.batch_size)
+        if count != len(positions):
+            raise ValueError(
+                f"batch_sampler has {len(positions)} times; "
+                f"give it one for each of the {count} seeds"
+            )
+        if sum(map(len, seeds.times)) == count > 0 and _falls(torch.cat(seeds.times)[positions]):
+            warnings.warn(
+                "batch_sampler does not deal the seeds in the order of their own time, so a "
+                "model's memory may hold the future; give TimeBatches the seeds' time, unsorted",
+                stacklevel=4,
+            )
+    elif seeds.needs_time_order and batch_sampler is None:
+        mixed = any(_falls(t) or (config.shuffle and _falls(t.flip(0))) for t in seeds.times)
+        if mixed and seeds.native.size(config.batch_size) > config.batch_size:
+            warnings.warn(
+                "shared negatives have the earliest time of their batch, and these batches mix "
+                "early links with late ones; pass batch_sampler=gl.TimeBatches(time, size=...)",
+                stacklevel=4,
+            )
+
+
+def _falls(times: torch.Tensor) -> bool:
+    return bool((times[1:] < times[:-1]).any())
+
+
 def _length(span: Any, clock: Clock, times: torch.Tensor) -> int | float:
+    if isinstance(span, np.timedelta64) and np.datetime_data(span.dtype)[0] in ("M", "Y"):
+        raise ValueError(
+            f"span is {span!r}, but those differ in length; give days, or for the calendar's "
+            "months give span=1 and time.astype('datetime64[M]').astype(int)"
+        )
     length = as_duration("span", span)
     if not 0 < length < float("inf"):
         raise ValueError(f"span is {span!r}; give a positive length of time")
     check_duration("span", span, clock)
+    if times.isinf().any():
+        raise ValueError(f"time[{int(times.isinf().nonzero()[0])}] is in no span; make it finite")
     if times.is_floating_point():
         return length
     if length != int(length):

@@ -21,7 +21,7 @@ from .._building.placement import Placement
 from .._building.schedule import Order, Schedule, count_steps
 from .._building.snapshot import Snapshot
 from .._building.stats import Stopwatch
-from .._building.time_batches import TimeBatches
+from .._building.time_batches import check_time_order
 from .._distributed.builder import ShardBuilder
 from .._distributed.channel import Channel, as_timeout
 from .._distributed.dealing import describe_partition
@@ -169,10 +169,9 @@ class DataLoader:
             return config
 
         self._connect(checked)
-        if isinstance(batch_sampler, TimeBatches):
-            builder = self._builder
-            bound = builder.dealer.bound if isinstance(builder, CustomBuilder) else builder.bound
-            batch_sampler._check_count(bound.native.size(builder.config.batch_size))
+        builder = self._builder
+        bound = builder.dealer.bound if isinstance(builder, CustomBuilder) else builder.bound
+        check_time_order(bound, builder.config, batch_sampler)
 
     def _connect(self, make_config: Callable[[], LoaderConfig]) -> None:
         """Makes what a pickle leaves out. Every rank hears of any rank's bad argument."""

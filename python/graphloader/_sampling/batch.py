@@ -49,8 +49,8 @@ class Batch(Tensors):
         dst_neg_mask: Where negatives were given, whether each place of `dst_neg_index` has one.
         dst_neg_historical, dst_neg_hard: Whether each negative was drawn as one of that kind.
         dst_shared_index: The positions in `n_id` of the negatives that all links share.
-        shared_is_edge: A row for each link: whether each shared negative is true for its source.
-        shared_log_odds: The log of how often each one's node is expected among them.
+        dst_shared_is_positive: A row for each link: whether each of them is true for its source.
+        dst_shared_log_q: The log of how often each one's node is expected among them.
         walks: A row of global ids for each seed.
         hops: From a `HistorySampler`, a HistoryHop for each fan-out. `n_id` then has the seeds
             alone, and there is no `edge_index`.
@@ -85,8 +85,8 @@ class Batch(Tensors):
     dst_neg_historical: TensorByType = None
     dst_neg_hard: TensorByType = None
     dst_shared_index: TensorByType = None
-    shared_is_edge: TensorByType = None
-    shared_log_odds: TensorByType = None
+    dst_shared_is_positive: TensorByType = None
+    dst_shared_log_q: TensorByType = None
     walks: torch.Tensor | Any = None
     hops: list[HistoryHop] | Any = None
     is_padding: bool = False

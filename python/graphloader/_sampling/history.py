@@ -39,11 +39,7 @@ class HistorySampler(Sampler):
         fanouts = as_fanouts(self.fanouts, least=1, most=_MOST_EVENTS)
         object.__setattr__(self, "fanouts", fanouts)
         require("edge_time", self.edge_time, str)
-        choose("direction", self.direction, _core.HistoryEdges.__members__)
-
-    @property
-    def _counts_both_ways(self) -> bool:
-        return self.direction == "both"
+        choose("direction", self.direction, _core.HistoryDirection.__members__)
 
     def _check_exclusion(self) -> None:
         raise ValueError(
@@ -61,8 +57,8 @@ class HistorySampler(Sampler):
         check_times(self._time_tables(graph), None)
         options = _core.HistoryOptions(
             fanouts=self.fanouts,
-            times=native_times("edge_time", columns["edge_time"])[0],
+            edge_times=native_times("edge_time", columns["edge_time"])[0],
             most_recent=bool(self.most_recent),
-            edges=_core.HistoryEdges.__members__[self.direction],
+            direction=_core.HistoryDirection.__members__[self.direction],
         )
         return _core.Sampler.histories(graph._native, options)

@@ -23,7 +23,7 @@ class HistoryHop(Tensors):
     """
 
     n_id: torch.Tensor
-    e_id: torch.Tensor
+    e_id: torch.Tensor | None
     time: torch.Tensor
     mask: torch.Tensor
     ndata: dict[str, torch.Tensor]

@@ -6,23 +6,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .. import _core
-from .._base.inputs import as_float, as_int, require
 from .._base.native import Loans
-from .._base.schema import EdgeType, Schema, is_edge_type
+from .._base.schema import EdgeType, Schema
 from .._graph.graph import Graph
-from .options import as_fanouts, native_weights
+from .options import as_fanouts, as_metapath, checked_walks, native_weights
 from .sampler import Column, Sampler
 from .stored import find_indexes
-
-_LONGEST, _MOST_VISITS = 1024, 2**20
-
-
-def _as_path(value: Any) -> tuple[EdgeType, ...]:
-    require("metapath", value, list, tuple)
-    path = tuple(tuple(step) if isinstance(step, list) else step for step in value)
-    if not path or not all(map(is_edge_type, path)):
-        raise ValueError(f"metapath is {value!r}; give a list of edge types, one for each step")
-    return path
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,24 +50,17 @@ class ImportanceSampler(Sampler):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        length = as_int("length", self.length, 1, _LONGEST)
-        checked: dict[str, Any] = {
-            "fanouts": as_fanouts(self.fanouts),
-            "walks": as_int("walks", self.walks, 1, _MOST_VISITS // length),
-            "length": length,
-            "restart": as_float("restart", self.restart),
-        }
-        if not 0 <= checked["restart"] < 1:
-            raise ValueError(f"restart is {self.restart}; use a chance from 0 up to, but not, 1")
+        checked = checked_walks(self.walks, self.length, self.restart)
+        checked["fanouts"] = as_fanouts(self.fanouts)
         if isinstance(self.metapath, Mapping):
-            checked["metapath"] = {name: _as_path(path) for name, path in self.metapath.items()}
+            checked["metapath"] = {name: as_metapath(path) for name, path in self.metapath.items()}
             for name, path in checked["metapath"].items():
                 if path[0][0] != name:
                     raise ValueError(
                         f"metapath[{name!r}] starts from {path[0][0]!r}; start it from {name!r}"
                     )
         elif self.metapath is not None:
-            checked["metapath"] = _as_path(self.metapath)
+            checked["metapath"] = as_metapath(self.metapath)
         vars(self).update(checked)
 
     @property
@@ -94,6 +76,11 @@ class ImportanceSampler(Sampler):
         types, given = schema.edges, self.metapath
         if not given and len(types) != 1:
             raise ValueError(f"metapath is {given}; give the edge type of each step: {types.names}")
+        if not given and schema.ends[0][0] != schema.ends[0][1]:
+            raise ValueError(
+                f"metapath is {given}, and {types.names[0]} does not lead back to its start; add "
+                "the reverse edge type to the graph, and give both as the metapath"
+            )
         if not given:
             return [[0]]
         paths = given.values() if isinstance(given, Mapping) else [given]
@@ -114,6 +101,8 @@ class ImportanceSampler(Sampler):
                 "neighbours; give a dict with a metapath for each node type",
                 stacklevel=2,
             )
+
+    _check_link_ends = _check_seeds
 
     def _edge_features(self, names: Any) -> Any:
         return [] if names is None else names

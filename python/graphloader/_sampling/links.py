@@ -1,6 +1,7 @@
 """Links as seeds, with their negatives."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -27,7 +28,8 @@ from .seeds import BoundSeeds, Seeds, Target, copy_times, each
 
 _EXCLUSIONS = {"self": False, "both": True}
 #: The options that a saved state names only if they are in use.
-_LATER = ("historical", "appeared", "hard", "shared", "in_batch")
+_LATER = ("historical", "appeared", "undirected", "hard", "shared", "in_batch")
+_WITH_EXTRAS = ("historical", "hard", "shared", "in_batch")
 
 
 def _copy_edge_ids(value: Any) -> Any:
@@ -62,7 +64,8 @@ class Links(Seeds):
         triplets: Keeps each link's source, and draws only destinations.
         src_weight, dst_weight: A weight for each node, for the ends of negatives.
         strict: A negative is never an edge of the graph, nor one of `pairs`. Only those at its own
-            time count with `historical`, `appeared`, shared negatives or a `HistorySampler`.
+            time count with `historical`, `appeared`, `undirected`, shared negatives or a
+            `HistorySampler`.
         exclude: What the sampler may not pick while a link is in the batch: "self" for every edge
             from its source to its destination, "both" for their reverses too, or edge ids: one
             for each link, or several such rows. For a typed graph, ids go in
@@ -71,6 +74,7 @@ class Links(Seeds):
         historical: The share of each link's negatives to draw from the nodes to which its source
             has earlier edges, but none at its time. Where there are too few, the rest are random.
         appeared: An end of a random negative has been that end of an edge by the link's time.
+        undirected: For `strict` and `historical`, an event from v to u is also one from u to v.
         hard: A `HardNegatives`, to draw some negatives from near their source.
         shared: How many destinations to draw for each batch, as negatives of all its links.
         in_batch: The destinations of a batch's links are negatives of all its links.
@@ -81,8 +85,9 @@ class Links(Seeds):
     #: The given negatives, as matrices.
     _given: Any = None
     _hard: HardNegatives | None = None
-    _historical, _shared = 0.0, 0
-    _appeared = _in_batch = False
+    _historical: float | None = None
+    _shared = 0
+    _appeared = _undirected = _in_batch = False
 
     def __init__(
         self,
@@ -97,15 +102,15 @@ class Links(Seeds):
         strict: bool = True,
         exclude: Any = None,
         sort: bool = False,
-        historical: float = 0,
+        historical: float | None = None,
         appeared: bool = False,
+        undirected: bool = False,
         hard: HardNegatives | None = None,
         shared: int = 0,
         in_batch: bool = False,
     ) -> None:
-        check_switches(
-            triplets=triplets, strict=strict, sort=sort, appeared=appeared, in_batch=in_batch
-        )
+        check_switches(triplets=triplets, strict=strict, sort=sort)
+        check_switches(appeared=appeared, undirected=undirected, in_batch=in_batch)
         if pairs is None:
             raise TypeError("pairs is None; give (src, dst), such as graph.edges()")
         self._pairs = each(pairs, lambda value: [ids.clone() for ids in as_pairs("pairs", value)])
@@ -114,12 +119,13 @@ class Links(Seeds):
         if are_given(negatives):
             self._given, negatives = each(negatives, copy_given), 0
         self._negatives = as_float("negatives", negatives)
-        self._historical, self._appeared = as_share("historical", historical), bool(appeared)
+        self._historical = None if historical is None else as_share("historical", historical)
+        self._appeared, self._undirected = bool(appeared), bool(undirected)
         self._shared, self._in_batch = as_int("shared", shared, 0, INT32_MAX), bool(in_batch)
         if hard is not None:
             require("hard", hard, HardNegatives)
         self._hard = hard
-        implied = self._given is not None or self._historical or hard or self._shared or in_batch
+        implied = self._given is not None or self._in_use(*_WITH_EXTRAS)
         self._triplets = bool(triplets or implied)
         self._src_weight = _copy_weights("src_weight", src_weight)
         self._dst_weight = _copy_weights("dst_weight", dst_weight)
@@ -134,8 +140,9 @@ class Links(Seeds):
         """Refuses an argument that would have no effect."""
         if self._triplets and self._src_weight is not None:
             raise ValueError("src_weight is given, but triplets keep their source; leave it out")
-        for name in self._in_use("historical", "appeared") if self._time is None else ():
-            raise ValueError(f"{name} is given, but the links have no time; give each a time")
+        timed = self._in_use("historical", "appeared", "undirected")
+        if timed and self._time is None:
+            raise ValueError(f"{timed[0]} is given, but the links have no time; give each a time")
         if self._hard and self._time is not None:
             raise ValueError(
                 "hard is given, but its walks would go into the future of links with a time; "
@@ -146,14 +153,16 @@ class Links(Seeds):
             idle += self._in_use("appeared")
             if self._dst_weight is not None and (self._given is not None or self._in_batch):
                 idle.append("dst_weight")
-        for name in idle:
+        if idle:
             raise ValueError(
-                f"{name} is given, but no such negative is drawn; give negatives as a number, "
+                f"{idle[0]} is given, but no such negative is drawn; give negatives as a number, "
                 "such as 1, or leave it out"
             )
 
     def _in_use(self, *names: str) -> list[str]:
-        return [name for name in names if getattr(self, f"_{name}")]
+        """A share of zero is in use, so that the batches keep their form as it is varied."""
+        values = ((name, getattr(self, f"_{name}")) for name in names)
+        return [name for name, value in values if value or isinstance(value, float)]
 
     def __repr__(self) -> str:
         counts = each(self._pairs, lambda pair: len(pair[0]))
@@ -206,7 +215,9 @@ class Links(Seeds):
             groups.append(group)
         native = _core.SeedSource.links(graph._native, groups, self._options(target))
 
-        numbers = list(pairs)
+        numbers, schema = list(pairs), graph._schema
+        target.sampler._check_link_ends(schema, [end for n in numbers for end in schema.ends[n]])
+        has_extras, unchecked = bool(self._in_use(*_WITH_EXTRAS)), [self._hard]
         columns = [
             [
                 each(values, lambda t: t.to(target.device))
@@ -222,13 +233,16 @@ class Links(Seeds):
                     raw.input_ids, raw.label_index, columns, strict=True
                 )
             ]
-            if self._historical or self._hard or self._shared or self._in_batch:
-                for part, extras in zip(parts, raw.link_extras, strict=False):
-                    part.update(self._extra_fields(extras, part["batch_size"]))
+            for part, extras in zip_longest(parts, raw.link_extras) if has_extras else ():
+                part.update(self._extra_fields(extras, part["dst_neg_index"]))
+            if hard := unchecked and unchecked.pop():
+                hard._warn_unless_found(part["dst_neg_hard"] for part in parts)
             for name in parts[0] if parts else ():
                 setattr(batch, name, types.join([part[name] for part in parts], numbers))
 
-        return BoundSeeds(native, describe)
+        own = [time for time in times.values() if time is not None]
+        pooled = bool(own and self._in_use("shared", "in_batch"))
+        return BoundSeeds(native, describe, times=own, needs_time_order=pooled)
 
     def _options(self, target: Target) -> _core.LinkOptions:
         return _core.LinkOptions(
@@ -236,23 +250,25 @@ class Links(Seeds):
             amount=self._negatives,
             strict=self._strict,
             sort=self._sort,
-            stream=target.sampler._STREAM,
-            both_ways=target.sampler._counts_both_ways,
-            historical=self._historical,
+            events=target.sampler._STREAM or self._historical is not None,
+            undirected=self._undirected,
+            historical=self._historical or 0,
             appeared=self._appeared,
             shared=self._shared,
             in_batch=self._in_batch,
-            hard=self._hard._native(target.graph._schema) if self._hard else _core.HardOptions(),
+            hard=self._hard._native(target.graph._schema)
+            if self._hard
+            else _core.HardNegativeOptions(),
         )
 
     def _check_target(self, target: Target, numbers: list[int]) -> None:
         """Refuses negatives that need more than the graph and the sampler have."""
         timed = self._in_use("historical", "appeared")
         if target.on_shard:
-            for name in timed + self._in_use("hard"):
-                raise ValueError(f"{name} does not work {ON_A_SHARD}; give negatives as ids")
-            for name in self._in_use("shared", "in_batch") if self._strict else ():
-                raise ValueError(f"{name} cannot find true edges {ON_A_SHARD}; turn strict off")
+            if whole := timed + self._in_use("undirected", "hard"):
+                raise ValueError(f"{whole[0]} does not work {ON_A_SHARD}; give negatives as ids")
+            if self._strict and (pool := self._in_use("shared", "in_batch")):
+                raise ValueError(f"{pool[0]} cannot find true edges {ON_A_SHARD}; turn strict off")
         for name in timed:
             tables = target.sampler._columns(target.graph).get("edge_time")
             for number in (n for n in numbers if not (tables and tables[n])):
@@ -336,16 +352,23 @@ class Links(Seeds):
             fields["dst_neg_mask"] = is_given[positions]
         return fields
 
-    def _extra_fields(self, extras: _core.LinkExtras, count: int) -> dict[str, Any]:
+    def _extra_fields(self, extras: Any, negatives: torch.Tensor) -> dict[str, Any]:
+        """`extras` is None if the core has none."""
         fields = {}
-        if extras.chosen:
-            name = "dst_neg_hard" if self._hard else "dst_neg_historical"
-            fields[name] = to_tensor(extras.chosen, torch.bool, (count, int(self._negatives)))
-        if extras.shared_index:
-            shape = count, extras.shared_index.rows
+        for kind in self._in_use("historical", "hard"):
+            marks = extras and getattr(extras, kind)
+            fields[f"dst_neg_{kind}"] = (
+                to_tensor(marks, torch.bool, tuple(negatives.shape))
+                if marks
+                else torch.zeros_like(negatives, dtype=torch.bool)
+            )
+        if extras and extras.shared_index:
+            shape = len(negatives), extras.shared_index.rows
             fields["dst_shared_index"] = to_tensor(extras.shared_index)
-            fields["shared_is_edge"] = to_tensor(extras.shared_is_edge, torch.bool, shape)
-            fields["shared_log_odds"] = to_tensor(extras.shared_log_odds)
+            fields["dst_shared_is_positive"] = to_tensor(
+                extras.shared_is_positive, torch.bool, shape
+            )
+            fields["dst_shared_log_q"] = to_tensor(extras.shared_log_q)
         return fields
 
 

@@ -1,7 +1,9 @@
 """The arguments of `Links` that describe negatives and are more than a number."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,10 @@ from .. import _core
 from .._base.inputs import INT32_MAX, as_float, as_ids, as_int, as_tensor
 from .._base.ragged import Ragged
 from .._base.schema import Schema
+from .options import as_metapath, checked_walks
+
+#: If so many negatives should be hard and none is, that is no accident.
+_ENOUGH_TO_TELL = 32
 
 
 def as_share(name: str, value: Any) -> float:
@@ -46,23 +52,17 @@ class HardNegatives:
     metapath: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.ranks, Sequence) or len(self.ranks) != 2:
+        if not isinstance(self.ranks, tuple | list) or len(self.ranks) != 2:
             raise TypeError(f"ranks is {self.ranks!r}; give (first, end), such as (10, 50)")
-        path = self.metapath
-        if path is not None and (
-            isinstance(path, str) or not isinstance(path, Sequence) or not path
-        ):
-            raise TypeError(f"metapath is {path!r}; give a list of edge types")
-        checked = {
-            "ranks": tuple(as_int("ranks", rank, 0) for rank in self.ranks),
-            "share": as_share("share", self.share),
-            "walks": as_int("walks", self.walks, 1),
-            "length": as_int("length", self.length, 1),
-            "restart": as_float("restart", self.restart),
-            "metapath": path and tuple(path),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        first, end = (as_int("ranks", rank, 0) for rank in self.ranks)
+        if first >= end:
+            raise ValueError(f"ranks is {self.ranks}; give (first, end) with first < end")
+        vars(self).update(
+            checked_walks(self.walks, self.length, self.restart),
+            ranks=(first, end),
+            share=as_share("share", self.share),
+            metapath=None if self.metapath is None else as_metapath(self.metapath),
+        )
 
     def __repr__(self) -> str:
         parts = ", ".join(f"{name}={value!r}" for name, value in self._changed().items())
@@ -72,8 +72,17 @@ class HardNegatives:
         values = ((f, getattr(self, f.name)) for f in fields(self))
         return {f.name: value for f, value in values if value != f.default}
 
-    def _native(self, schema: Schema) -> _core.HardOptions:
-        return _core.HardOptions(
+    def _warn_unless_found(self, marks: Iterable[torch.Tensor]) -> None:
+        for found in marks:
+            if found.numel() * self.share >= _ENOUGH_TO_TELL and not found.any():
+                warnings.warn(
+                    f"the walks of {self} found no hard negative for a whole batch, so all are "
+                    "random; lower ranks, raise walks, or give the graph its edges both ways",
+                    stacklevel=2,
+                )
+
+    def _native(self, schema: Schema) -> _core.HardNegativeOptions:
+        return _core.HardNegativeOptions(
             share=self.share,
             first_rank=self.ranks[0],
             end_rank=self.ranks[1],
@@ -94,10 +103,14 @@ def are_given(negatives: Any) -> bool:
 def copy_given(rows: Any) -> torch.Tensor:
     """Rows of ids as a matrix, in which -1 fills up the shorter ones."""
     if not are_given(rows) or isinstance(rows, Mapping):
-        raise TypeError(f"negatives holds {rows!r:.60}; give a row of ids for each link")
+        raise TypeError(
+            f"negatives holds {rows!r:.60}; give a row of ids for each link, or as "
+            "negatives itself one amount for all types"
+        )
     if isinstance(rows, Ragged):
         return _padded(as_ids("negatives", rows.values), rows.offsets.cpu().diff())
-    if isinstance(rows, torch.Tensor) or (isinstance(rows, np.ndarray) and rows.dtype != object):
+    is_array = isinstance(rows, torch.Tensor | np.ndarray) and rows.dtype != object
+    if is_array or isinstance(next(iter(rows), None), Real):
         matrix = as_tensor("negatives", rows)
         if matrix.dim() != 2:
             raise ValueError(

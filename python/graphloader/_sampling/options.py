@@ -7,10 +7,13 @@ import numpy as np
 import torch
 
 from .. import _core
-from .._base.inputs import INT32_MAX, as_int, as_numbers, as_tensor, as_vector
+from .._base.inputs import INT32_MAX, as_float, as_int, as_numbers, as_tensor, as_vector, require
 from .._base.native import ABSENT, NATIVE_DTYPES, Loans
+from .._base.schema import EdgeType, is_edge_type
 from .._graph.tables import OwnedTable, Table
 from .sampler import Column
+
+_LONGEST_WALK, _MOST_VISITS = 1024, 2**20
 
 
 def vector_of(argument: str, table: Table) -> torch.Tensor:
@@ -59,3 +62,20 @@ def as_fanouts(
     if isinstance(value, str) or not hasattr(value, "__iter__"):
         raise TypeError(f"{name} is {value!r}; give one for each hop, such as [15, 10]")
     return tuple(as_int(f"{name}[{hop}]", k, least, most) for hop, k in enumerate(value))
+
+
+def as_metapath(value: Any) -> tuple[EdgeType, ...]:
+    require("metapath", value, list, tuple)
+    path = tuple(tuple(step) if isinstance(step, list) else step for step in value)
+    if not path or not all(map(is_edge_type, path)):
+        raise ValueError(f"metapath is {value!r}; give a list of edge types, one for each step")
+    return path
+
+
+def checked_walks(walks: Any, length: Any, restart: Any) -> dict[str, Any]:
+    """The options of walks that rank the nodes which they visit."""
+    length, chance = as_int("length", length, 1, _LONGEST_WALK), as_float("restart", restart)
+    if not 0 <= chance < 1:
+        raise ValueError(f"restart is {restart}; use a chance from 0 up to, but not, 1")
+    walks = as_int("walks", walks, 1, _MOST_VISITS // length)
+    return {"walks": walks, "length": length, "restart": chance}

@@ -55,13 +55,11 @@ class Sampler:
         """Whether the edges of its hops lead away from the seeds."""
         return False
 
-    @property
-    def _counts_both_ways(self) -> bool:
-        """Whether an edge of a stream is an event of both its ends."""
-        return False
-
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
         """May warn of, or refuse, seeds of these types."""
+
+    def _check_link_ends(self, schema: Schema, node_types: Iterable[int]) -> None:
+        """The same for the ends of links."""
 
     def _check_exclusion(self) -> None:
         """Raises if it cannot keep the edges that `Links` exclude out of a batch."""

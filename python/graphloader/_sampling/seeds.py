@@ -44,8 +44,9 @@ class Target:
         if not self.at_once:  # It may ask for every edge, and leaves no index behind.
             return [end[ids] for end in self.graph._edges(number)]
         finders, lend = _finders.setdefault(self.graph, {}), Loans()
-        finder = finders.setdefault(number, _core.EdgeFinder(self.graph._native, number))
-        return to_tensor(finder.ends(lend(ids), list(map(lend, near))))
+        if number not in finders:
+            finders[number] = _core.EdgeFinder(self.graph._native, number)
+        return to_tensor(finders[number].ends(lend(ids), list(map(lend, near))))
 
     @property
     def on_shard(self) -> bool:
@@ -83,6 +84,10 @@ class BoundSeeds:
     describe: Callable[[_core.Batch, Batch], None]
     #: Tables to gather besides the graph's own, by name and whether they are on edges.
     tables: dict[tuple[str, bool], Table] = field(default_factory=dict)
+    #: The seeds' times as they were given, for each type that has any.
+    times: list[torch.Tensor] = field(default_factory=list)
+    #: Whether the seeds of a batch should be close in time.
+    needs_time_order: bool = False
 
 
 class Seeds:
@@ -155,7 +160,7 @@ class Nodes(Seeds):
         times = types.split_like("time", self._time, given)
         labels = types.split_like("label", self._label, given)
         lend = Loans()
-        groups, masked, untimed = [], [], []
+        groups, masked, untimed, timed = [], [], [], []
         columns: dict[str, list[torch.Tensor]] = {}  # By the field of a batch, for each type.
         for number, ids in given.items():
             time, label = times[number], labels[number]
@@ -169,6 +174,8 @@ class Nodes(Seeds):
                 )
             if time is None:
                 untimed.append((number, ids))
+            else:
+                timed.append(time)
             limits = lend(target.times(time, self._datetimes))
             groups.append(_core.NodeGroup(ids=lend(ids), node_type=number, times=limits))
             for name, rows in (("seed_time", time), ("label", label)):
@@ -193,7 +200,7 @@ class Nodes(Seeds):
                     positions[group] = ids[: sizes[group]].clone()
             fields["input_id"] = types.join(positions, numbers)
 
-        return BoundSeeds(native, describe)
+        return BoundSeeds(native, describe, times=timed)
 
 
 def _unmask(mask: torch.Tensor, count: int, *columns: torch.Tensor | None) -> list[Any]:

@@ -12,7 +12,7 @@ INNER_EDGES = "inner_edge_index"
 _FIELDS = (
     *("n_id", "e_id", "batch", "node_mask", "edge_mask", "input_id", "seed_time", "label"),
     *("batch_size", "edge_label_index", "edge_label", "edge_label_time"),
-    *("shared_is_edge", "shared_log_odds"),
+    *("dst_shared_is_positive", "dst_shared_log_q"),
 )
 #: The fields of triplets, and the end of the links' type whose store has each.
 _TRIPLETS = {"src_index": 0, "dst_pos_index": 2, "dst_neg_index": 2}

@@ -9,13 +9,13 @@
 
 #include "runtime/check.h"
 #include "runtime/host_memory.h"
+#include "runtime/prefetch.h"
 
 namespace graph::detail {
 namespace {
 
 constexpr int64_t kGroup = 256;  // So many strings are under way at once.
 constexpr int kLineSlots = 4;
-constexpr int kSecondLevel = 2;  // It can wait for more lines than the first.
 constexpr uint32_t kWordBytes = 8;
 constexpr uint64_t kOffsetMask = (uint64_t{1} << 40) - 1;
 
@@ -192,7 +192,7 @@ void Dictionary::Encode(std::span<const int64_t> offsets,
       const int64_t begin = offsets[first + i], end = offsets[first + i + 1];
       longest = std::max(longest, end - begin);
       keys[i] = Key(data, begin, end);
-      __builtin_prefetch(Home(keys[i]), 0, kSecondLevel);
+      PrefetchFar(Home(keys[i]));
     }
     GRAPH_CHECK_ARG(longest <= INT32_MAX, "a string has ", longest,
                     " bytes; keep it to 2 GiB");

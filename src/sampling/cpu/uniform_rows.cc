@@ -16,6 +16,7 @@ namespace {
 constexpr int64_t kLanes = 16;
 constexpr int64_t kIdsPerLine = 8;
 constexpr uint32_t kMostSlots = UniformRule::kMostForFloyd;
+static_assert(kMostSlots % 8 == 0 && kMostSlots <= 64);
 
 // A row in each lane, as `size` edges from `start`. One with no more than the
 // fan-out takes them in order, as if each of its draws collided.

@@ -10,6 +10,7 @@ namespace {
 
 // No row holds a race for so few. More have enough searches of their own.
 constexpr int64_t kMostPicks = 256;
+static_assert(kMostPicks <= WeightedRule::kCostOfTicket);
 
 }  // namespace
 

@@ -127,6 +127,9 @@ struct WeightedRule : PickRule {
     RedrawRepeats(rows, row, key, picks);
   }
 
+  /// What an edge costs in a race, in comparisons of two picks.
+  static constexpr int64_t kCostOfTicket = 4096;
+
   GRAPH_HOST_DEVICE static bool HoldsRace(const Row& row) {
     return int64_t{row.count} * row.count > kCostOfTicket * row.eligible;
   }
@@ -152,9 +155,6 @@ struct WeightedRule : PickRule {
   }
 
  private:
-  // What an edge costs in a race, in comparisons of two picks.
-  static constexpr int64_t kCostOfTicket = 4096;
-
   // Sorts `picks`, all but the last of which are in order, without a branch to
   // mispredict.
   GRAPH_HOST_DEVICE static void InsertLast(Span<uint32_t> picks) {

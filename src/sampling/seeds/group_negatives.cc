@@ -51,7 +51,8 @@ LinkOptions CheckLinkOptions(LinkOptions options,
   if (given || shares || options.historical > 0 || options.hard.share > 0) {
     options.mode = NegativeMode::kTriplet;
   }
-  options.stream |= options.historical > 0 || options.appeared ||
+  options.events |= options.undirected || options.historical > 0 ||
+                    options.appeared ||
                     (shares && !groups.empty() && groups[0].times);
   GRAPH_CHECK_ARG(options.amount >= 0 && options.amount <= INT32_MAX &&
                       (options.mode != NegativeMode::kTriplet ||
@@ -68,9 +69,9 @@ LinkOptions CheckLinkOptions(LinkOptions options,
   GRAPH_CHECK_ARG(options.shared >= 0 && options.shared <= INT32_MAX,
                   "shared is ", options.shared, "; use 0 to 2^31 - 1");
   for (const LinkGroup& group : groups) {
-    GRAPH_CHECK_ARG(!options.stream || group.times,
-                    "these negatives depend on time, but the links have none; "
-                    "give each link a time");
+    GRAPH_CHECK_ARG(!options.events || group.times,
+                    "the sampler or the negatives use time, but the links have "
+                    "none; give each link a time");
     GRAPH_CHECK_ARG(options.hard.share == 0 || !group.times,
                     "the links have times, but the walks of hard negatives "
                     "would go into their future; use historical ones");
@@ -84,7 +85,7 @@ GroupNegatives::GroupNegatives(const Graph& graph, const LinkGroup& group,
       group_{group.src, group.dst, group.edge_type, group.times},
       options_(options),
       random_(graph, group,
-              options.strict && options.amount > 0 && !options.stream),
+              options.strict && options.amount > 0 && !options.events),
       src_(group.edge_type, LinkSide::kSource, random_.src_sums()),
       dst_(group.edge_type, LinkSide::kDestination, random_.dst_sums()) {
   if (group.negatives) {
@@ -100,13 +101,13 @@ GroupNegatives::GroupNegatives(const Graph& graph, const LinkGroup& group,
 }
 
 bool GroupNegatives::AreAllRandom() const {
-  return !group_.negatives && !options_.stream && !shared_ && !hard_;
+  return !group_.negatives && !options_.events && !shared_ && !hard_;
 }
 
 bool GroupNegatives::NeedsKnownPairs() const {
   return options_.historical > 0 ||
          (options_.strict &&
-          (shared_ || hard_ || (options_.stream && options_.amount > 0)));
+          (shared_ || hard_ || (options_.events && options_.amount > 0)));
 }
 
 int64_t GroupNegatives::TimeOf(int64_t item) const {
@@ -225,7 +226,7 @@ void GroupNegatives::DrawRandom(const Plan& plan, const KnownPairs* avoided,
                                 const std::vector<int64_t>& items, Key key,
                                 Pairs& pairs) const {
   std::optional<StreamNegatives> stream;
-  if (options_.stream) stream.emplace(plan, src_, dst_, options_, avoided);
+  if (options_.events) stream.emplace(plan, src_, dst_, options_, avoided);
   const int64_t count = std::ssize(items);
   const auto chosen = View<uint8_t>(pairs.chosen);
   for (int64_t i = 0; i < std::ssize(pairs.link) - count; ++i) {

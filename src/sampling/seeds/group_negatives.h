@@ -18,7 +18,7 @@ struct Pairs {
   std::vector<int64_t> src;
   std::vector<int64_t> dst;   ///< -1 where a row of given negatives has none.
   std::vector<int64_t> link;  ///< The place in the batch of the pair's link.
-  Array chosen = {};          ///< See LinkExtras.
+  Array chosen = {};          ///< Which are historical, or hard.
   std::optional<SharedColumns> shared = {};
 
   void Add(NodePair pair, int64_t of_link) {

@@ -8,7 +8,7 @@
 namespace graph::detail {
 
 HardNegatives::HardNegatives(const Graph& graph, int edge_type,
-                             const HardOptions& options)
+                             const HardNegativeOptions& options)
     : first_rank_(options.first_rank),
       end_rank_(options.end_rank),
       rule_(CheckedVisitRule(options.walks, options.length, options.restart)) {

@@ -18,7 +18,8 @@ class HardNegatives {
   using Take = std::function<void(int64_t link, Span<const int64_t> nodes)>;
 
   /// For links of `edge_type`. @throws std::invalid_argument
-  HardNegatives(const Graph& graph, int edge_type, const HardOptions& options);
+  HardNegatives(const Graph& graph, int edge_type,
+                const HardNegativeOptions& options);
 
   /// Calls `take` for each of `sources`, with the nodes in the range of ranks.
   /// Only those that `allows` passes have a rank.

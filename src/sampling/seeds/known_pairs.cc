@@ -5,7 +5,7 @@ namespace graph::detail {
 SortedPairs KnownLinks(const Graph& graph, const LinkGroup& group,
                        const LinkOptions& options) {
   const bool both_ways = CountsBothWays(graph, group, options);
-  if (options.stream) return {group.src, group.dst, group.times, both_ways};
+  if (options.events) return {group.src, group.dst, group.times, both_ways};
   // Most links are edges too, and need not be read twice.
   const SortedPairs none;
   const KnownPairs edges(graph, group, options, none, {});
@@ -23,8 +23,8 @@ KnownPairs::KnownPairs(const Graph& graph, const LinkGroup& group,
                        const LinkOptions& options, const SortedPairs& links,
                        const Array& edge_times)
     : links_(links),
-      stream_(options.stream),
-      timed_(options.stream && edge_times),
+      stream_(options.events),
+      timed_(options.events && edge_times),
       both_ways_(CountsBothWays(graph, group, options)),
       out_(Adjacency{0, 0, graph.out_edges(group.edge_type)}.rows()),
       in_(Adjacency{0, 0, graph.in_edges(group.edge_type)}.rows()) {

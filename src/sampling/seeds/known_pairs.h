@@ -12,7 +12,7 @@ namespace graph::detail {
 /// Whether a group's edges and links count in both directions.
 inline bool CountsBothWays(const Graph& graph, const LinkGroup& group,
                            const LinkOptions& options) {
-  return options.both_ways &&
+  return options.undirected &&
          graph.src_type(group.edge_type) == graph.dst_type(group.edge_type);
 }
 

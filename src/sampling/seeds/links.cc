@@ -189,7 +189,9 @@ class LinkSource : public Source {
   LinkExtras Extras(const LinkGroup& group, const std::vector<int64_t>& items,
                     const Pairs& pairs, const Array& label_index,
                     EndNumbering& ends) const {
-    if (!pairs.shared) return {pairs.chosen};
+    LinkExtras extras;
+    (options_.historical > 0 ? extras.historical : extras.hard) = pairs.chosen;
+    if (!pairs.shared) return extras;
     const SharedColumns& shared = *pairs.shared;
     const auto destinations = View(label_index.Row(1));
     const int type = graph().dst_type(group.edge_type);
@@ -200,7 +202,10 @@ class LinkSource : public Source {
                            : ends.Add(type, shared.nodes[i], group.times,
                                       items[shared.earliest]));
     }
-    return {pairs.chosen, Array::Copy(locals), shared.is_edge, shared.log_odds};
+    extras.shared_index = Array::Copy(locals);
+    extras.shared_is_positive = shared.is_positive;
+    extras.shared_log_q = shared.log_q;
+    return extras;
   }
 
   static void Exclude(const LinkGroup& group, const std::vector<int64_t>& items,

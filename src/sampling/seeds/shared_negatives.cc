@@ -138,7 +138,7 @@ SharedColumns SharedNegatives::Draw(const Plan& plan, const CandidateEnd& end,
     columns.nodes.push_back(drawn.Node(drawn.ranks.Propose(key.With(i))));
   });
 
-  std::vector<float> log_odds;
+  std::vector<float> log_q;
   ForEachPolled(0, std::ssize(columns.nodes), [&](int64_t column) {
     const int64_t node = columns.nodes[column], rank = drawn.Rank(node);
     double expected = 0;
@@ -150,10 +150,10 @@ SharedColumns SharedNegatives::Draw(const Plan& plan, const CandidateEnd& end,
     if (options_.in_batch) {
       expected = std::fma(links.size(), ShareOf(time, node), expected);
     }
-    log_odds.push_back(static_cast<float>(std::log(expected)));
+    log_q.push_back(static_cast<float>(std::log(expected)));
   });
-  columns.log_odds = Array::Copy(log_odds);
-  columns.is_edge = MaskTruePairs(known, links, columns.nodes);
+  columns.log_q = Array::Copy(log_q);
+  columns.is_positive = MaskTruePairs(known, links, columns.nodes);
   return columns;
 }
 

@@ -17,8 +17,8 @@ struct BatchLinks {
 struct SharedColumns {
   std::vector<int64_t> nodes;  ///< The batch's own first, and then the pool.
   int64_t num_own = 0;
-  int64_t earliest = 0;               ///< The link whose time the pool has.
-  Array is_edge = {}, log_odds = {};  ///< See LinkExtras.
+  int64_t earliest = 0;                ///< The link whose time the pool has.
+  Array is_positive = {}, log_q = {};  ///< See LinkExtras.
 };
 
 class SharedNegatives {

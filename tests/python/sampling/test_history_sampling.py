@@ -105,6 +105,21 @@ def test_times_that_only_one_side_has_rounded_get_a_warning(rounded, exact):
         load(graph, gl.Links(graph.edges(), time=times["the seeds"]), [2])
 
 
+def test_nanoseconds_that_were_rounded_to_float64_get_a_warning():
+    graph = star(1, t=[1_700_000_000_001_000_000])
+    with pytest.warns(UserWarning, match="is torch.float64, which would round"):
+        load(graph, gl.Links(graph.edges(), time=graph.edata["t"].double()), [2])
+
+
+def test_new_times_in_another_unit_are_refused():
+    graph = star(1, t=np.array([1_700_000_000], "datetime64[s]"))
+    loader = load(graph, gl.Links(graph.edges(), time=np.array([1_700_000_000], "M8[s]")), [2])
+    graph.edata["t"] = [1_700_000_000]
+    for _ in range(2):
+        with pytest.raises(ValueError, match="in one unit"):
+            iter(loader)
+
+
 def test_uniform_histories_take_every_subset_equally_often():
     graph, count = star(8, t=[3, 1, 1, 9, 2, 2, 0, 5]), 6000
     hop = load(graph, gl.Nodes([0] * count, time=[5] * count), [3], most_recent=False)[0].hops[0]

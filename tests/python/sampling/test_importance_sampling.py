@@ -240,3 +240,11 @@ def test_what_needs_the_graphs_own_edges_is_refused(option, value):
     graph.edata["w"] = torch.ones(graph.num_edges)
     with pytest.raises(ValueError, match=f"{option} is for the graph's own edges"):
         gl.DataLoader(graph, [0], gl.ImportanceSampler([2]), **{option: value})
+
+
+def test_an_end_of_links_without_a_metapath_gets_a_warning():
+    buys, sold = ("user", "buys", "item"), ("item", "rev_buys", "user")
+    graph = gl.Graph.from_edges({buys: ([0], [0]), sold: ([0], [0])})
+    sampler = gl.ImportanceSampler([2], metapath=[sold, buys])
+    with pytest.warns(UserWarning, match="no metapath starts from 'user'"):
+        gl.DataLoader(graph, gl.Links({buys: ([0], [0])}), sampler)

@@ -15,7 +15,7 @@ from sampling_oracle import A, assert_distributed_as, columns, global_pairs, gra
 
 BUYS, REV, LIKE = ("u", "buys", "i"), ("i", "rev_buys", "u"), ("i", "like", "i")
 NEIGHBORS = gl.NeighborSampler([], edge_time="t")
-BOTH_WAYS = gl.HistorySampler([], edge_time="t", direction="both")
+HISTORIES = gl.HistorySampler([], edge_time="t", direction="both")
 
 
 def timed(events, num_nodes=None):
@@ -89,7 +89,7 @@ def test_no_link_and_no_negative_keep_their_shapes(count):
     ends = {"pairs": ([1] * count, [0] * count), "time": torch.full([count], 3)}
     batch = loader.sample(gl.Links(negatives=[[]] * count, shared=3, in_batch=True, **ends))
     assert batch.dst_neg_index.shape == batch.dst_neg_mask.shape == (count, 0)
-    assert batch.shared_is_edge.shape == (count, count and count + 3)
+    assert batch.dst_shared_is_positive.shape == (count, count and count + 3)
     batch = loader.sample(gl.Links(negatives=3, historical=1, **ends))
     assert batch.dst_neg_historical.shape == (count, 3)
 
@@ -99,8 +99,8 @@ def test_no_link_and_no_negative_keep_their_shapes(count):
 @pytest.mark.parametrize("strict", [False, True])
 def test_historical_negatives_are_all_that_were_met_before_and_not_now(scale, both, strict):
     edges, links = random_events(0, 90, scale=scale), random_events(1, 60, scale=scale)
-    sampler = BOTH_WAYS if both else NEIGHBORS
-    batch = in_stream(timed(edges), links, sampler, negatives=12, historical=1, strict=strict)
+    options = {"negatives": 12, "historical": 1, "strict": strict, "undirected": both}
+    batch = in_stream(timed(edges), links, NEIGHBORS if both else HISTORIES, **options)
     past, known = (turned(edges), turned(edges + links)) if both else (edges, edges + links)
     flags, unsafe = batch.dst_neg_historical.tolist(), 0
     for (u, _, time), row, marks in zip(links, rows_of(batch), flags, strict=True):
@@ -133,9 +133,9 @@ def test_a_share_is_met_on_average_and_each_row_is_next_to_it():
 def test_random_negatives_have_appeared_and_are_not_true_now(weights, triplets, both):
     """With the last weights nearly all the mass is on true pairs, so rejection fails."""
     edges = [(0, 2, 1), (4, 3, 2), (4, 1, 5), (0, 5, 4), (3, 0, 5), (3, 1, 5), (6, 6, 6), (0, 3, 7)]
-    link, sampler = (0, 1, 5), BOTH_WAYS if both else NEIGHBORS
-    options = {"dst_weight": weights, "triplets": triplets, "appeared": True}
-    batch = in_stream(timed(edges), [link], sampler, negatives=4000, **options)
+    link = 0, 1, 5
+    options = {"dst_weight": weights, "triplets": triplets, "appeared": True, "undirected": both}
+    batch = in_stream(timed(edges), [link], negatives=4000, **options)
     known = turned([*edges, link]) if both else [*edges, link]
     masses = {
         (u, v): (weights or [1] * 7)[v]
@@ -165,7 +165,8 @@ def test_a_stream_in_which_all_is_true_has_no_negative():
         (NEIGHBORS, {"negatives": 2.5, "appeared": True, "dst_weight": range(1, 13)}),
         (NEIGHBORS, {"negatives": 1, "shared": 20, "appeared": True}),
         (NEIGHBORS, {"shared": 20}),
-        (BOTH_WAYS, {"negatives": 4}),
+        (NEIGHBORS, {"negatives": 4, "undirected": True}),
+        (NEIGHBORS, {"negatives": 4, "historical": 0}),
         (gl.HistorySampler([], edge_time="t"), {"negatives": 4}),
     ],
 )
@@ -201,7 +202,7 @@ def test_shared_negatives_have_their_mask_and_their_odds(strict, shared, in_batc
         nodes, count = batch.n_id[batch.dst_shared_index].tolist(), len(own) * in_batch
         assert len(nodes) == count + shared
         assert torch.equal(batch.dst_shared_index[:count], batch.dst_pos_index[:count])
-        assert batch.shared_is_edge.tolist() == [
+        assert batch.dst_shared_is_positive.tolist() == [
             [(u, v) in (edges + pairs if strict else [(u, end)]) for v in nodes] for u, end in own
         ]
         expected = [
@@ -209,7 +210,7 @@ def test_shared_negatives_have_their_mask_and_their_odds(strict, shared, in_batc
             + (shared and shared * weights[v] / sum(weights))
             for v in nodes
         ]
-        assert batch.shared_log_odds.tolist() == pytest.approx(list(map(math.log, expected)))
+        assert batch.dst_shared_log_q.tolist() == pytest.approx(list(map(math.log, expected)))
 
 
 def test_a_node_is_shared_as_often_as_its_odds_say():
@@ -222,7 +223,7 @@ def test_a_node_is_shared_as_often_as_its_odds_say():
         batch = loader[epoch, 0]
         nodes = batch.n_id[batch.dst_shared_index].tolist()
         counts.update(nodes)
-        odds.update(zip(nodes, batch.shared_log_odds.exp().tolist(), strict=True))
+        odds.update(zip(nodes, batch.dst_shared_log_q.exp().tolist(), strict=True))
     assert sum(odds.values()) == pytest.approx(10)
     assert_distributed_as(counts, odds)
 
@@ -232,14 +233,13 @@ def test_a_node_is_shared_as_often_as_its_odds_say():
 def test_a_pool_is_as_early_as_its_batch_and_true_only_at_each_links_time(both, shared):
     edges = random_events(0, 20, nodes=30) + random_events(2, 200, nodes=4)
     links = [e for e in random_events(1, 40, nodes=4) if e[2] >= -1]
-    sampler = BOTH_WAYS if both else NEIGHBORS
-    batch = in_stream(timed(edges, 30), links, sampler, shared=shared, appeared=True)
+    batch = in_stream(timed(edges, 30), links, shared=shared, appeared=True, undirected=both)
     nodes = batch.n_id[batch.dst_shared_index].tolist()
     seen = {v for _, v, t in edges if t <= -1}
     assert set(nodes) <= seen
-    assert batch.shared_log_odds.tolist() == pytest.approx([math.log(shared / len(seen))] * shared)
+    assert batch.dst_shared_log_q.tolist() == pytest.approx([math.log(shared / len(seen))] * shared)
     known = turned(edges + links) if both else edges + links
-    assert batch.shared_is_edge.tolist() == [
+    assert batch.dst_shared_is_positive.tolist() == [
         [(u, v, t) in known for v in nodes] for u, _, t in links
     ]
 
@@ -258,8 +258,8 @@ def test_links_share_their_destinations_only_at_one_time():
     links = gl.Links(columns([e[:2] for e in events]), time=[5, 5, 5, 6], in_batch=True)
     sampler = gl.NeighborSampler([1], edge_time="t")
     loader = gl.DataLoader(timed(events), links, sampler, batch_size=3)
-    assert loader[0].shared_log_odds.exp().tolist() == pytest.approx([2, 2, 1])
-    assert loader[0].shared_is_edge.tolist() == [[1, 1, 0], [1, 1, 1], [1, 1, 1]]
+    assert loader[0].dst_shared_log_q.exp().tolist() == pytest.approx([2, 2, 1])
+    assert loader[0].dst_shared_is_positive.tolist() == [[1, 1, 0], [1, 1, 1], [1, 1, 1]]
     with pytest.raises(ValueError, match="links of a batch differ in time"):
         loader.sample(links)
 
@@ -309,7 +309,7 @@ def test_neighbours_by_importance_get_the_same_negatives():
     )
     a, b = (gl.DataLoader(shop(), links, sampler, seed=0)[0] for sampler in samplers)
     assert torch.equal(a.n_id["i"][: len(b.n_id["i"])], b.n_id["i"])
-    assert torch.equal(a.shared_is_edge[BUYS], b.shared_is_edge[BUYS])
+    assert torch.equal(a.dst_shared_is_positive[BUYS], b.dst_shared_is_positive[BUYS])
 
 
 def test_each_type_of_links_has_its_own_negatives():
@@ -321,8 +321,8 @@ def test_each_type_of_links_has_its_own_negatives():
     batch = loader[0]
     assert batch.n_id["i"][batch.dst_neg_index[BUYS]].tolist() == [[1]]
     assert batch.n_id["u"][batch.dst_neg_index[REV]].tolist() == [[1]]
-    assert batch.shared_log_odds[BUYS].exp().tolist() == pytest.approx([2 / 3] * 2)
-    assert batch.shared_log_odds[REV].tolist() == [0, 0]
+    assert batch.dst_shared_log_q[BUYS].exp().tolist() == pytest.approx([2 / 3] * 2)
+    assert batch.dst_shared_log_q[REV].tolist() == [0, 0]
     batch = loader.sample(gl.Links(negatives={BUYS: [[2, 1]], REV: [[1]]}, **ends))
     assert batch.n_id["i"][batch.dst_neg_index[BUYS]].tolist() == [[2, 1]]
     assert batch.n_id["u"][batch.dst_neg_index[REV]].tolist() == [[1]]
@@ -389,6 +389,27 @@ def test_one_batch_excludes_by_id_what_an_epoch_does(in_order, own):
 HARD = gl.HardNegatives((0, 5))
 
 
+def test_a_share_of_zero_keeps_the_form_of_the_batch():
+    events = random_events(0, 9)
+    batch = in_stream(timed(events), events, negatives=3, historical=0)
+    assert batch.dst_neg_historical.tolist() == [[False] * 3] * 9
+    links = gl.Links(([1], [0]), negatives=2, hard=gl.HardNegatives((0, 5), share=0))
+    assert sample(graph_of(A), links, [1]).dst_neg_hard.tolist() == [[False] * 2]
+
+
+def test_walks_that_find_nothing_get_a_warning():
+    links = gl.Links(([0], [1]), negatives=40, hard=HARD)
+    with pytest.warns(UserWarning, match="found no hard negative"):
+        sample(graph_of([(0, 1), (2, 1), (2, 3)]), links, [])
+
+
+@pytest.mark.parametrize(("times", "shuffle"), [([1, 2, 3], True), ([3, 1, 2], False)])
+def test_a_pool_for_links_out_of_time_order_gets_a_warning(times, shuffle):
+    links = gl.Links(([0] * 3, [1] * 3), time=times, shared=2)
+    with pytest.warns(UserWarning, match="mix early links with late ones"):
+        gl.DataLoader(timed([(0, 1, 1)]), links, NEIGHBORS, batch_size=2, shuffle=shuffle)
+
+
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
@@ -398,6 +419,8 @@ HARD = gl.HardNegatives((0, 5))
         ({"negatives": [[2**32]]}, IndexError, "negatives holds 4294967296"),
         ({"negatives": [[0.5]]}, TypeError, "ids must be integers"),
         ({"negatives": torch.tensor([1, 2])}, ValueError, "give a row of ids"),
+        ({"negatives": [1]}, ValueError, r"as ids\[:, None\] does"),
+        ({"negatives": 1, "undirected": True}, ValueError, "the links have no time"),
         ({"negatives": "2"}, TypeError, "negatives is '2'"),
         ({"negatives": [[1]], "dst_weight": [1] * 6}, ValueError, "dst_weight is given, but no"),
         ({"negatives": 1, "historical": 2}, ValueError, "historical is 2"),
@@ -423,14 +446,15 @@ def test_bad_input_is_named(options, error, message):
     ("options", "error", "message"),
     [
         ({"ranks": 5}, TypeError, "ranks is 5"),
+        ({"ranks": range(2)}, TypeError, "ranks is range"),
         ({"ranks": (5, 5)}, ValueError, r"ranks is \(5, 5\)"),
         ({"ranks": (2000, 5000)}, ValueError, "visit at most 600 nodes; raise walks"),
         ({"share": 1.5}, ValueError, "share is 1.5"),
-        ({"walks": 2**62}, ValueError, "walks times length may be"),
+        ({"walks": 2**62}, ValueError, "walks is 4611686018427387904"),
         ({"restart": 1}, ValueError, "restart is 1"),
         ({"metapath": [BUYS]}, ValueError, "no loop"),
         ({"metapath": [REV, BUYS]}, ValueError, "no loop"),
-        ({"metapath": []}, TypeError, "metapath is"),
+        ({"metapath": []}, ValueError, "metapath is"),
     ],
 )
 def test_bad_walks_are_named(options, error, message):
