@@ -1,6 +1,6 @@
-// A core waits for about twenty lines of memory at once, but only in a loop so
-// short that it sees that many coming. Scattered reads therefore get a loop to
-// themselves.
+// A core waits for twenty or more lines of memory at once, but only in a loop
+// so short that it sees that many coming. Scattered reads therefore get a loop
+// to themselves.
 #pragma once
 
 #include <algorithm>
@@ -37,7 +37,7 @@ template <Reach kReach = Reach::kNear, typename Address, typename Visit>
                                                      Visit visit) {
   constexpr bool kFar = kReach == Reach::kFar;
   constexpr int kLocality = kFar ? kSecondLevel : 3;
-  const int64_t ahead = std::min<int64_t>(kFar ? 128 : 96, count);
+  const int64_t ahead = std::min<int64_t>(kFar ? 256 : 128, count);
   for (int64_t i = 0; i < ahead; ++i) {
     __builtin_prefetch(address(i), 0, kLocality);
   }

@@ -42,12 +42,13 @@ inline bool HasAvx2() {
 #endif
 }
 
-/// Whether those may be that also need BMI2, and AVX-512's F, DQ, BW and VL.
+/// Whether those may be that also need BMI2, and AVX-512's F, CD, DQ, BW, VL.
 inline bool HasAvx512() {
 #ifdef __x86_64__
   return HasAvx2() && __builtin_cpu_supports("avx512f") &&
          __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("avx512dq") &&
          __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512cd") &&
          __builtin_cpu_supports("avx512vl") &&
          VectorLimit::Allows(Vectors::kAvx512);
 #else

@@ -5,9 +5,7 @@
 #include "array/cpu/gather.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
-#include <utility>
 
 #include "array/arrays.h"
 #include "array/cpu/paged.h"
@@ -16,6 +14,7 @@
 #include "runtime/polling.h"
 #include "runtime/prefetch.h"
 #include "runtime/processor.h"
+#include "runtime/trials.h"
 
 #ifdef __x86_64__
 #include "array/cpu/vectors.h"
@@ -42,38 +41,29 @@ class Pace {
  public:
   explicit Pace(int64_t row_bytes)
       : stretch_((kTrialBytes / row_bytes / RowSource::kBurst + 1) *
-                 RowSource::kBurst) {}
+                 RowSource::kBurst) {
+    trials_.Begin();
+  }
 
   // Whether row `i` is to be fetched steadily. Call it for each row in turn.
   [[gnu::always_inline]] bool IsSteady(int64_t i) {
     if (i == next_turn_) [[unlikely]] {
       Turn();
     }
-    return steady_;
+    return trials_.second();
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   static constexpr int64_t kTrialBytes = 128 << 10;
-  static constexpr int kTrials = 12;
 
   [[gnu::noinline]] void Turn() {
-    const Clock::time_point now = Clock::now();
-    best_[steady_] = std::min(best_[steady_], now - std::exchange(start_, now));
-    if (++trials_ < kTrials) {
-      steady_ = !steady_;
-      next_turn_ += stretch_;
-    } else {
-      steady_ = best_[1] < best_[0];
-    }
+    trials_.End(stretch_);
+    trials_.Begin();
+    if (!trials_.over()) next_turn_ += stretch_;
   }
 
   int64_t stretch_, next_turn_ = stretch_;
-  int trials_ = 0;
-  bool steady_ = false;
-  Clock::time_point start_ = Clock::now();
-  // The shortest trial of each way, since others may have been interrupted.
-  Clock::duration best_[2] = {Clock::duration::max(), Clock::duration::max()};
+  Trials trials_{12};
 };
 
 template <bool kStreams>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/trials.h"
 #include "sampling/cpu/node_set.h"
 #include "sampling/request.h"
 
@@ -48,6 +49,7 @@ class DenseSet final : public NodeSet {
 
   Scratch<uint32_t> stamps_;
   uint32_t base_ = 1;
+  Trials trials_{40};
 };
 
 }  // namespace graph::detail

@@ -7,6 +7,10 @@
 namespace graph::detail {
 namespace {
 
+// Each pass over a chunk begins and ends with memory idle, so chunks are longer
+// where a pick needs no room in the cache but its own.
+constexpr int64_t kUniformChunk = 8192;
+
 // Asks the disk for where the rows start, and then for their indexes.
 void ReadRowsAhead(const HopView& view, const Csr& csr,
                    Span<const int64_t> codes) {
@@ -49,11 +53,11 @@ Progress RowPicker::PickChunk(Span<const int64_t> frontier, int64_t first_local,
   first_local += next_row_;
   if (plain_rows_.size() > 0) {
     return PickUniform(view_, codes, rest(plain_rows_.span()), first_local,
-                       kChunk, out);
+                       kUniformChunk, out);
   }
   const auto rows = rest(rows_.span());
   if (!by_rule_)
-    return PickUniform(view_, codes, rows, first_local, kChunk, out);
+    return PickUniform(view_, codes, rows, first_local, kUniformChunk, out);
   Progress done{};
   while (done.rows < rows.size() && done.picks < kChunk) {
     done.picks += rows[done.rows++].count;

@@ -83,7 +83,7 @@ Searches::Searches(StreamContext& ctx, Span<const uint64_t> index, int64_t most,
 // toss, so nothing branches on it.
 template <typename Window>
 int64_t Searches::FirstRound() {
-  constexpr int64_t kAhead = 48;
+  constexpr int64_t kAhead = 96;
   const auto index = index_;
   const int64_t each = each_, count = size_ * each;
   const auto targets = targets_.span();
