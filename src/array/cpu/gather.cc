@@ -35,15 +35,13 @@ void GatherPlain(const RowSource source, std::byte* out) {
 
 #ifdef __x86_64__
 // Chooses how a gather prefetches. Bursts are the faster on some processors,
-// and a row at a time on others, so the first stretches of rows try each in
-// turn.
+// and a row at a time on others, so some stretches of rows try each in turn.
+// The first rows are not among them: they favour bursts where the rest do not.
 class Pace {
  public:
-  explicit Pace(int64_t row_bytes)
-      : stretch_((kTrialBytes / row_bytes / RowSource::kBurst + 1) *
-                 RowSource::kBurst) {
-    trials_.Begin();
-  }
+  explicit Pace(const RowSource& source)
+      : stretch_(WholeBursts(kTrialBytes / source.row_bytes())),
+        first_turn_(WholeBursts(source.size() / 6)) {}
 
   // Whether row `i` is to be fetched steadily. Call it for each row in turn.
   [[gnu::always_inline]] bool IsSteady(int64_t i) {
@@ -54,15 +52,19 @@ class Pace {
   }
 
  private:
-  static constexpr int64_t kTrialBytes = 128 << 10;
+  static constexpr int64_t kTrialBytes = 256 << 10;
+
+  static int64_t WholeBursts(int64_t rows) {
+    return (rows / RowSource::kBurst + 1) * RowSource::kBurst;
+  }
 
   [[gnu::noinline]] void Turn() {
-    trials_.End(stretch_);
+    if (next_turn_ > first_turn_) trials_.End(stretch_);
     trials_.Begin();
     if (!trials_.over()) next_turn_ += stretch_;
   }
 
-  int64_t stretch_, next_turn_ = stretch_;
+  int64_t stretch_, first_turn_, next_turn_ = first_turn_;
   Trials trials_{12};
 };
 
@@ -89,7 +91,7 @@ template <typename Vector, bool kStreams>
   const int64_t bytes = source.row_bytes();
   alignas(kCacheLine) std::byte seam[2 * kVector] = {};
   int64_t carried = 0;  // Bytes of the previous row not yet written.
-  Pace pace(bytes);
+  Pace pace(source);
   for (int64_t i = 0; i < source.size(); ++i) {
     PollAtRow(i, bytes);
     const std::byte* row =
@@ -99,6 +101,13 @@ template <typename Vector, bool kStreams>
       std::memcpy(seam + kVector, row, kVector);
       Write<kStreams>(to++, Vector::Load(seam + kVector - carried));
       at = kVector - carried;
+    }
+    // Unrolled, each load runs once a row, and so does not look like a stream
+    // that goes on past the row's end. That gains about a twentieth.
+#pragma GCC unroll 32
+    for (int nth = 0; nth < 32; ++nth, at += kVector) {
+      if (at + kVector > bytes) break;
+      Write<kStreams>(to++, Vector::Load(row + at));
     }
     for (; at + kVector <= bytes; at += kVector) {
       Write<kStreams>(to++, Vector::Load(row + at));
