@@ -32,8 +32,8 @@ struct Numbering {
     }
   }
 
-  template <typename Group>
-  [[gnu::always_inline]] void InGroups(Span<int64_t> codes, Group group) {
+  template <auto kNumberGroup>
+  [[gnu::always_inline]] void InGroups(Span<int64_t> codes) {
     constexpr int64_t kAhead = 320;
     const auto prefetch = [&](int64_t first, int64_t count) {
       for (const int64_t code : codes.subspan(first, count)) {
@@ -45,7 +45,7 @@ struct Numbering {
     for (int64_t first = 0; first < whole; first += kGroup) {
       if (first + kAhead < whole) prefetch(first + kAhead, kGroup);
       PrefetchOutput(&list[next - base]);
-      group(codes.subspan(first, kGroup));
+      (this->*kNumberGroup)(codes.subspan(first, kGroup));
     }
     Each(codes.subspan(whole, codes.size() - whole));
   }
@@ -76,14 +76,14 @@ struct Numbering {
 
 // Both return the next stamp.
 uint32_t NumberEach(Numbering state, Span<int64_t> codes) {
-  state.InGroups(codes, [&](Span<int64_t> group) { state.Each(group); });
+  state.InGroups<&Numbering::Each>(codes);
   return state.next;
 }
 
 #ifdef __x86_64__
 [[gnu::target("avx512f,avx512cd,avx512vl"), gnu::flatten]] uint32_t
 NumberInVectors(Numbering state, Span<int64_t> codes) {
-  state.InGroups(codes, [&](Span<int64_t> group) { state.AtOnce(group); });
+  state.InGroups<&Numbering::AtOnce>(codes);
   return state.next;
 }
 #else
