@@ -92,6 +92,11 @@ class Ids {
     }
   }
   const void* address(int64_t i) const { return data_ + (i << (2 + wide_)); }
+  /// Calls `function` with them as a Span of their own type.
+  template <typename Function>
+  void Dispatch(Function function) const {
+    wide_ ? function(As<int64_t>()) : function(As<int32_t>());
+  }
 
  private:
   template <typename Id>

@@ -51,7 +51,11 @@ class CpuPicksTest : public ::testing::Test {
 
   // Returns the number of edges.
   int64_t ExpectEqual(const Sampler& sampler, const Seeds& seeds) {
-    const BatchKey key{random_()};
+    return ExpectEqual(sampler, seeds, {random_()});
+  }
+
+  int64_t ExpectEqual(const Sampler& sampler, const Seeds& seeds,
+                      BatchKey key) {
     const Subgraph expected = sampler.To(gpu_).Sample(gpu_, seeds, key);
     const std::vector<Ints> parts = Flatten(gpu_, expected);
     for (const Vectors widest :
@@ -161,7 +165,7 @@ TEST_F(CpuPicksTest, AgreeWhereRowsAreStoredInTimeOrderOrNearly) {
 
 TEST_F(CpuPicksTest, AgreeOnLabor) {
   Seeds seeds = EveryRow();
-  ExpectEqualAt({1, 4, 5, 70}, {.labor = true}, seeds);
+  ExpectEqualAt({1, 2, 4, 5, 10, 16, 17, 32, 33, 70}, {.labor = true}, seeds);
   ExpectEqualAt({2}, {.replace = true, .labor = true}, seeds);
   ExpectEqualAt(
       {6}, {.labor = true, .weights = {Weights(graph_.num_edges(), 3)}}, seeds);
@@ -174,6 +178,38 @@ TEST_F(CpuPicksTest, AgreeOnLabor) {
                               RandomInts(random_, graph_.num_edges(), 100))},
                           .window = int64_t{50}}},
                 seeds);
+}
+
+// A row of the losers of a larger race has too few contenders, and one of its
+// winners too many. The last two lie around the most edges that a lane takes.
+TEST_F(CpuPicksTest, AgreeOnLaborWhereContendersAreMisjudged) {
+  constexpr int64_t kSources = 65'537;
+  const auto labor = [](const Ints& src, const Ints& dst, int64_t fanout) {
+    return Sampler::Neighbors(Graph::FromEdges(Of(src), Of(dst), kSources),
+                              {.fanouts = {{fanout}}, .labor = true});
+  };
+  Ints all(kSources), losers;
+  std::iota(all.begin(), all.end(), 0);
+  const BatchKey key{3};
+  const auto winners_of = [&](int64_t count) {
+    const Subgraph race =
+        labor(all, Ints(kSources, 0), count).Sample(cpu_, {{Of({0})}}, key);
+    const auto ids = race.edges[0].ids.values<int64_t>();
+    Ints sorted(ids.begin(), ids.end());
+    std::ranges::sort(sorted);
+    return sorted;
+  };
+  std::ranges::set_difference(all, winners_of(kSources / 2),
+                              std::back_inserter(losers));
+  losers.resize(300);
+  Ints src, dst, seeds;
+  for (const Ints& row :
+       {losers, winners_of(900), all, Ints(all.begin() + 1, all.end())}) {
+    src.insert(src.end(), row.begin(), row.end());
+    dst.insert(dst.end(), row.size(), std::ssize(seeds));
+    seeds.push_back(std::ssize(seeds));
+  }
+  EXPECT_EQ(ExpectEqual(labor(src, dst, 5), {{Of(seeds)}}, key), 20);
 }
 
 // Among so many winners, some have ranks too close to tell apart.

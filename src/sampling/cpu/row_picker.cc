@@ -7,9 +7,8 @@
 namespace graph::detail {
 namespace {
 
-// Each pass over a chunk begins and ends with memory idle, so chunks are longer
-// where a pick needs no room in the cache but its own.
-constexpr int64_t kUniformChunk = 8192;
+// A rule's searches need room in the cache too.
+constexpr int64_t kRuleChunk = 2048;
 
 // Asks the disk for where the rows start, and then for their indexes.
 void ReadRowsAhead(const HopView& view, const Csr& csr,
@@ -41,7 +40,7 @@ RowPicker::RowPicker(StreamContext& ctx, const HopView& view, const Csr& csr,
                    : OpenRows(ctx, view, part(rows), part(rows_.span()));
   });
   CheckBatchSize(size_);
-  if (!uniform) by_rule_.emplace(ctx, view_, std::min(kChunk, size_));
+  if (!uniform) by_rule_.emplace(ctx, view_, std::min(kRuleChunk, size_));
 }
 
 Progress RowPicker::PickChunk(Span<const int64_t> frontier, int64_t first_local,
@@ -53,13 +52,13 @@ Progress RowPicker::PickChunk(Span<const int64_t> frontier, int64_t first_local,
   first_local += next_row_;
   if (plain_rows_.size() > 0) {
     return PickUniform(view_, codes, rest(plain_rows_.span()), first_local,
-                       kUniformChunk, out);
+                       kChunk, out);
   }
   const auto rows = rest(rows_.span());
   if (!by_rule_)
-    return PickUniform(view_, codes, rows, first_local, kUniformChunk, out);
+    return PickUniform(view_, codes, rows, first_local, kChunk, out);
   Progress done{};
-  while (done.rows < rows.size() && done.picks < kChunk) {
+  while (done.rows < rows.size() && done.picks < kRuleChunk) {
     done.picks += rows[done.rows++].count;
   }
   by_rule_->Pick({codes, rows.subspan(0, done.rows), first_local}, out);

@@ -20,8 +20,9 @@ class Picks {
                        EdgeColumns out) = 0;
 
  protected:
-  /// About as many picks as stay in the cache between passes.
-  static constexpr int64_t kChunk = 2048;
+  /// About as many picks as stay in the cache between passes. Each pass begins
+  /// and ends with memory idle, so fewer would be slower.
+  static constexpr int64_t kChunk = 8192;
 };
 
 /// Picks from rows that this process holds, in chunks that stay in the cache.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "sampling/cpu/labor_rows.h"
 #include "sampling/cpu/open_rows.h"
 #include "sampling/cpu/races.h"
 #include "sampling/rules/registry.h"
@@ -55,7 +56,7 @@ void RulePicker::FillEach(RowChunk chunk, const EdgeColumns out, Warm warm,
     const Row& later = chunk.rows[std::min(i + kAhead, chunk.rows.size() - 1)];
     if (warm == Warm::kEntrants) {
       PrefetchEntrants(view.rows(), later);
-    } else {
+    } else if (warm == Warm::kSums) {
       PrefetchSums(view.rows(), later);
     }
     const Row& row = chunk.rows[i];
@@ -79,9 +80,19 @@ template <typename Rule>
 void RulePicker::PickBy(Rule rule, RowChunk chunk, const EdgeColumns out) {
   const Rows& rows = view_.rows();
   if constexpr (std::is_same_v<Rule, LaborRule>) {
+    const bool in_lanes = HasLaborRows(view_);
+    if (in_lanes) {
+      winners_.resize(chunk.rows.size() * view_.fanout());
+      RunLaborRaces(view_, chunk, SpanOf(winners_));
+    }
     FillEach(
-        chunk, out, Warm::kEntrants,
+        chunk, out, in_lanes ? Warm::kNothing : Warm::kEntrants,
         [&](const Row& row, Key key, Span<uint32_t> picks) {
+          const int64_t first = (&row - chunk.rows.data()) * picks.size();
+          if (in_lanes && winners_[first] != kUndecided) {
+            std::copy_n(&winners_[first], picks.size(), picks.begin());
+            return;
+          }
           rule.ForEachRace(key, picks, [&](Key race, Span<uint32_t> winners) {
             RunRace({rows, row, race, rule.weighted, true}, winners, heap_);
           });

@@ -19,7 +19,7 @@ class RulePicker {
 
  private:
   // What to prefetch for a row.
-  enum class Warm { kSums, kEntrants };
+  enum class Warm { kNothing, kSums, kEntrants };
 
   template <typename Rule>
   void PickBy(Rule rule, RowChunk chunk, EdgeColumns out);
@@ -28,7 +28,7 @@ class RulePicker {
 
   HopView view_;
   std::optional<WeightedRows> weighted_;
-  std::vector<uint32_t> offsets_;
+  std::vector<uint32_t> offsets_, winners_;
   std::vector<uint64_t> heap_;
 };
 

@@ -7,7 +7,7 @@
 #include "sampling/rules/uniform.h"
 
 #ifdef __x86_64__
-#include <immintrin.h>
+#include "sampling/cpu/lanes.h"
 #endif
 
 namespace graph::detail {
@@ -32,11 +32,6 @@ struct alignas(64) Lanes {
 };
 
 #ifdef __x86_64__
-using Words4 = uint64_t __attribute__((vector_size(32), may_alias));
-using Halves8 = uint32_t __attribute__((vector_size(32), may_alias));
-using Words8 = uint64_t __attribute__((vector_size(64), may_alias));
-using Halves16 = uint32_t __attribute__((vector_size(64), may_alias));
-
 // With(slot).Below(limit) for each key. A word has its limit in its low half,
 // and gets its draw in the high one.
 [[gnu::target("avx2")]] Words4 DrawBelow(Words4 keys, uint64_t slot,
@@ -92,22 +87,6 @@ using Halves16 = uint32_t __attribute__((vector_size(64), may_alias));
   return made;
 }
 
-// Turns eight vectors with a slot each into eight picks of each lane in turn.
-[[gnu::target("avx512f")]] void Transpose(Halves16* picks) {
-  for (int step = 0; step < 3; ++step) {
-    Halves16 mixed[8];
-    for (int i = 0; i < 4; ++i) {
-      const Halves16 low = {0, 16, 1, 17, 2, 18, 3, 19,
-                            4, 20, 5, 21, 6, 22, 7, 23};
-      const auto a = __m512i(picks[i]), b = __m512i(picks[i + 4]);
-      mixed[2 * i] = Halves16(_mm512_permutex2var_epi32(a, __m512i(low), b));
-      mixed[2 * i + 1] =
-          Halves16(_mm512_permutex2var_epi32(a, __m512i(low + 8), b));
-    }
-    for (int i = 0; i < 8; ++i) picks[i] = mixed[i];
-  }
-}
-
 [[gnu::target("avx512f,avx512dq,bmi2"), gnu::flatten]] int64_t PickLanesAvx512(
     const Lanes& lanes, uint32_t most, const EdgeColumns out) {
   const auto* keys = reinterpret_cast<const __m512i*>(lanes.keys);
@@ -138,7 +117,7 @@ using Halves16 = uint32_t __attribute__((vector_size(64), may_alias));
 
   int64_t made = 0;
   for (uint32_t first = 0; first < most; first += 8) {
-    Transpose(picks + first);
+    Transpose<8>(picks + first);
     const auto* by_lane = reinterpret_cast<const __m256i*>(picks + first);
     made = 0;
     for (int lane = 0; lane < kLanes; ++lane) {
