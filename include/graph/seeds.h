@@ -69,11 +69,11 @@ struct LinkOptions {
   bool sort = false;
 
   /// The links are events: `strict` avoids only the edges and links at a link's
-  /// own time. `undirected`, `historical` and `appeared` imply it, and so do
-  /// shared negatives of links with times.
+  /// own time. `historical` and `appeared` imply it, and so do shared negatives
+  /// of links with times.
   bool events = false;
-  /// Within one node type, an edge or link from v to u also counts as one from
-  /// u to v, except for `appeared`.
+  /// For events within one node type: an edge or link from v to u also counts
+  /// as one from u to v, except for `appeared`.
   bool undirected = false;
   /// The share of each link's negatives that are distinct destinations of its
   /// source's earlier edges, as far as there are any. It implies kTriplet.

@@ -79,9 +79,11 @@ def test_bad_arguments_are_named(times, options, message):
         gl.TimeBatches(times, **options)
 
 
+@pytest.mark.filterwarnings("error")
 def test_times_that_are_not_the_seeds_get_a_warning():
     graph, times = gl.Graph.from_edges([0, 1], [1, 2]), [5, 3, 4]
     graph.edata["t"] = [1, 2]
     arguments = graph, gl.Nodes(range(3), time=times), gl.HistorySampler([1], edge_time="t")
+    gl.DataLoader(*arguments, batch_sampler=gl.TimeBatches([1, 0, 1], span=1))  # Coarser ones do.
     with pytest.warns(UserWarning, match="in the order of their own time"):
         gl.DataLoader(*arguments, batch_sampler=gl.TimeBatches(sorted(times), size=2))

@@ -69,7 +69,8 @@ def check_time_order(seeds: BoundSeeds, config: LoaderConfig, batch_sampler: Any
                 f"batch_sampler has {len(positions)} times; "
                 f"give it one for each of the {count} seeds"
             )
-        if sum(map(len, seeds.times)) == count > 0 and _falls(torch.cat(seeds.times)[positions]):
+        timed = sum(map(len, seeds.times)) == count > 0
+        if timed and _overlap(torch.cat(seeds.times)[positions], batch_sampler._offsets):
             warnings.warn(
                 "batch_sampler does not deal the seeds in the order of their own time, so a "
                 "model's memory may hold the future; give TimeBatches the seeds' time, unsorted",
@@ -83,6 +84,13 @@ def check_time_order(seeds: BoundSeeds, config: LoaderConfig, batch_sampler: Any
                 "early links with late ones; pass batch_sampler=gl.TimeBatches(time, size=...)",
                 stacklevel=4,
             )
+
+
+def _overlap(times: torch.Tensor, offsets: torch.Tensor) -> bool:
+    """Whether a batch holds a later time than the next one does."""
+    values, starts = times.numpy(), offsets[:-1].numpy()
+    latest, earliest = (end.reduceat(values, starts) for end in (np.maximum, np.minimum))
+    return bool((latest[:-1] > earliest[1:]).any())
 
 
 def _falls(times: torch.Tensor) -> bool:

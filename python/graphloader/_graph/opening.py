@@ -86,6 +86,11 @@ def _read_packed(folder: Path, array: Array, start: int) -> bytes:
 
 
 def _verify(folder: Path, content: Manifest) -> None:
+    for edges in content.edges:
+        if (edges.out_edges or edges.indexes) and without_lost_indexes(folder, edges) != edges:
+            raise ValueError(
+                f"the store {folder} is damaged: an index is lost; call gl.build_index"
+            )
     for array in content.arrays():
         if array.start is None:
             with open(_open_array(folder, array), "rb") as file:
@@ -194,9 +199,10 @@ class StoredGraph(Graph):
             and self._origin
             and Path(folder).expanduser().resolve() == self._origin.folder
         ):
+            self._was_indexed = False
             warnings.warn(
                 f"the store {folder} had indexes, which a save leaves out; "
-                "call gl.build_index again",
+                "to have them back, call gl.build_index again",
                 stacklevel=2,
             )
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .._base.inputs import INT64_MAX
-from .._base.times import Clock, check_duration, require_one_unit, warn_of_rounding
+from .._base.times import Clock, check_duration, require_one_unit
 from .._graph.graph import Graph
 from .._graph.tables import ROW_TIME, Table
 
@@ -42,8 +42,6 @@ def check_seed_times(
 ) -> None:
     if clock := first_clock(tables):
         require_one_unit(clock, Clock.of("the seeds' time", datetimes, times))
-    for label, table in tables.items():
-        warn_of_rounding((label, table.peek()), ("the seeds' time", times))
     if _has_last_time(times) and any(_has_last_time(table.peek()) for table in tables.values()):
         _warn_of_last_time(times)
 

@@ -64,7 +64,7 @@ class Links(Seeds):
         triplets: Keeps each link's source, and draws only destinations.
         src_weight, dst_weight: A weight for each node, for the ends of negatives.
         strict: A negative is never an edge of the graph, nor one of `pairs`. Only those at its own
-            time count with `historical`, `appeared`, `undirected`, shared negatives or a
+            time count in a stream: with `historical`, `appeared`, shared negatives or a
             `HistorySampler`.
         exclude: What the sampler may not pick while a link is in the batch: "self" for every edge
             from its source to its destination, "both" for their reverses too, or edge ids: one
@@ -73,8 +73,10 @@ class Links(Seeds):
         sort: Orders the seeds by id, rather than by first appearance.
         historical: The share of each link's negatives to draw from the nodes to which its source
             has earlier edges, but none at its time. Where there are too few, the rest are random.
+            Even 0 makes the links a stream of triplets, so that shares can be compared.
         appeared: An end of a random negative has been that end of an edge by the link's time.
-        undirected: For `strict` and `historical`, an event from v to u is also one from u to v.
+        undirected: In a stream, an event from v to u also counts as one from u to v, for `strict`
+            and `historical`.
         hard: A `HardNegatives`, to draw some negatives from near their source.
         shared: How many destinations to draw for each batch, as negatives of all its links.
         in_batch: The destinations of a batch's links are negatives of all its links.
@@ -153,6 +155,10 @@ class Links(Seeds):
             idle += self._in_use("appeared")
             if self._dst_weight is not None and (self._given is not None or self._in_batch):
                 idle.append("dst_weight")
+        if self._undirected and not (self._strict or self._historical is not None):
+            raise ValueError("undirected is given, but not strict or historical; leave it out")
+        if not (self._negatives or self._shared or self._in_batch):
+            idle += self._in_use("undirected")
         if idle:
             raise ValueError(
                 f"{idle[0]} is given, but no such negative is drawn; give negatives as a number, "
@@ -206,7 +212,7 @@ class Links(Seeds):
                 src=lend(src),
                 dst=lend(dst),
                 edge_type=number,
-                times=lend(target.times(times[number], self._datetimes)),
+                times=lend(target.times(times[number], self._datetimes, of_links=True)),
                 exclusions=self._exclusions(target, number, src, dst, by_id.get(number, {}), lend),
                 src_weights=lend(src_weights[number]),
                 dst_weights=lend(dst_weights[number]),
@@ -241,7 +247,7 @@ class Links(Seeds):
                 setattr(batch, name, types.join([part[name] for part in parts], numbers))
 
         own = [time for time in times.values() if time is not None]
-        pooled = bool(own and self._in_use("shared", "in_batch"))
+        pooled = bool(own and self._shared and not self._in_batch)
         return BoundSeeds(native, describe, times=own, needs_time_order=pooled)
 
     def _options(self, target: Target) -> _core.LinkOptions:

@@ -10,7 +10,7 @@ import torch
 from .. import _core
 from .._base.inputs import as_ids, as_numbers, as_tensor, as_vector
 from .._base.native import Loans, to_tensor
-from .._base.times import holds_datetimes
+from .._base.times import holds_datetimes, warn_of_rounding
 from .._graph.graph import Graph
 from .._graph.tables import Table
 from .batch import Batch
@@ -52,7 +52,9 @@ class Target:
     def on_shard(self) -> bool:
         return self.find_ends is not None
 
-    def times(self, given: torch.Tensor | None, datetimes: bool | None) -> torch.Tensor | None:
+    def times(
+        self, given: torch.Tensor | None, datetimes: bool | None, of_links: bool = False
+    ) -> torch.Tensor | None:
         """Seeds' times, as floats if the sampler's are, and otherwise as integers."""
         if given is None:
             return None
@@ -60,6 +62,9 @@ class Target:
         if not tables:
             raise ValueError("time is given, but the sampler has no node_time or edge_time")
         check_seed_times(tables, given, datetimes)
+        if of_links or self.sampler._STREAM:  # Other seeds' times are cut-offs, not events.
+            for label, table in tables.items():
+                warn_of_rounding((label, table.peek()), ("the seeds' time", given))
         if next(iter(tables.values())).peek().is_floating_point():
             converted, mend = given.double(), "floats, which cannot hold it; give floats"
         else:

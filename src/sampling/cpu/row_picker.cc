@@ -58,7 +58,8 @@ Progress RowPicker::PickChunk(Span<const int64_t> frontier, int64_t first_local,
   if (!by_rule_)
     return PickUniform(view_, codes, rows, first_local, kChunk, out);
   Progress done{};
-  while (done.rows < rows.size() && done.picks < kRuleChunk) {
+  while (done.rows < std::min(rows.size(), kRuleChunk) &&
+         done.picks < kRuleChunk) {
     done.picks += rows[done.rows++].count;
   }
   by_rule_->Pick({codes, rows.subspan(0, done.rows), first_local}, out);

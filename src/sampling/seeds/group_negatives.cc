@@ -51,14 +51,16 @@ LinkOptions CheckLinkOptions(LinkOptions options,
   if (given || shares || options.historical > 0 || options.hard.share > 0) {
     options.mode = NegativeMode::kTriplet;
   }
-  options.events |= options.undirected || options.historical > 0 ||
-                    options.appeared ||
+  options.events |= options.historical > 0 || options.appeared ||
                     (shares && !groups.empty() && groups[0].times);
   GRAPH_CHECK_ARG(options.amount >= 0 && options.amount <= INT32_MAX &&
                       (options.mode != NegativeMode::kTriplet ||
                        options.amount == std::floor(options.amount)),
                   "the amount of negatives is ", options.amount,
                   "; use 0 to 2^31 - 1, and a whole number for triplets");
+  GRAPH_CHECK_ARG(!options.undirected || options.events,
+                  "undirected is given, but the links are no stream of events; "
+                  "give the graph its edges both ways instead");
   GRAPH_CHECK_ARG(!given || options.amount == 0, "the amount of negatives is ",
                   options.amount, ", but they are given; leave it at 0");
   GRAPH_CHECK_ARG(options.historical >= 0 && options.historical <= 1,

@@ -194,6 +194,8 @@ def test_a_store_that_lost_an_index_opens_and_can_be_mended(tmp_path, lose, part
     lose(tmp_path / (entry["indices"] if part == "out_edges" else entry[0]["values"])["file"])
     with pytest.warns(UserWarning, match="has lost a file of its indexes"):
         assert batches(gl.open(tmp_path), options) == batches(graph, options)
+    with pytest.raises(ValueError, match="an index is lost"):
+        gl.open(tmp_path, verify=True)
     gl.build_index(tmp_path, **options)
     assert batches(gl.open(tmp_path, verify=True), options) == batches(graph, options)
 

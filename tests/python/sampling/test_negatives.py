@@ -165,7 +165,7 @@ def test_a_stream_in_which_all_is_true_has_no_negative():
         (NEIGHBORS, {"negatives": 2.5, "appeared": True, "dst_weight": range(1, 13)}),
         (NEIGHBORS, {"negatives": 1, "shared": 20, "appeared": True}),
         (NEIGHBORS, {"shared": 20}),
-        (NEIGHBORS, {"negatives": 4, "undirected": True}),
+        (HISTORIES, {"negatives": 4, "undirected": True}),
         (NEIGHBORS, {"negatives": 4, "historical": 0}),
         (gl.HistorySampler([], edge_time="t"), {"negatives": 4}),
     ],
@@ -397,6 +397,11 @@ def test_a_share_of_zero_keeps_the_form_of_the_batch():
     assert sample(graph_of(A), links, [1]).dst_neg_hard.tolist() == [[False] * 2]
 
 
+def test_only_a_stream_is_undirected():
+    with pytest.raises(ValueError, match="no stream of events"):
+        in_stream(timed([(0, 1, 1)], 4), [(0, 1, 1)], negatives=1, undirected=True)
+
+
 def test_walks_that_find_nothing_get_a_warning():
     links = gl.Links(([0], [1]), negatives=40, hard=HARD)
     with pytest.warns(UserWarning, match="found no hard negative"):
@@ -421,6 +426,8 @@ def test_a_pool_for_links_out_of_time_order_gets_a_warning(times, shuffle):
         ({"negatives": torch.tensor([1, 2])}, ValueError, "give a row of ids"),
         ({"negatives": [1]}, ValueError, r"as ids\[:, None\] does"),
         ({"negatives": 1, "undirected": True}, ValueError, "the links have no time"),
+        ({"undirected": True, "time": [1]}, ValueError, "undirected is given, but no such"),
+        ({"undirected": True, "time": [1], "strict": False}, ValueError, "but not strict or"),
         ({"negatives": "2"}, TypeError, "negatives is '2'"),
         ({"negatives": [[1]], "dst_weight": [1] * 6}, ValueError, "dst_weight is given, but no"),
         ({"negatives": 1, "historical": 2}, ValueError, "historical is 2"),
