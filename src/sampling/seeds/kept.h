@@ -19,7 +19,7 @@ class Kept {
     if (const auto lock = LockShared(); value_ && basis_ == basis) {
       return value_;
     }
-    const auto made = std::make_shared<const T>(make());
+    auto made = std::make_shared<const T>(make());
     std::shared_ptr<const T> old = made;
     const auto lock = LockShared();
     value_.swap(old);

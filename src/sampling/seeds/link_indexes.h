@@ -4,6 +4,7 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "sampling/plan.h"
 #include "sampling/seeds/kept.h"
@@ -15,7 +16,9 @@ class Partners {
  public:
   struct Meeting {
     int64_t time, node;
-    auto operator<=>(const Meeting&) const = default;
+    bool operator<(const Meeting& other) const {
+      return std::pair(time, node) < std::pair(other.time, other.node);
+    }
   };
 
   /// With `both_ways`, an edge also makes its source a partner of its
