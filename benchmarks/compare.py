@@ -3,9 +3,12 @@
     scripts/benchmark loaders
 
 Each loader is a process of peers.py. Those of a group take turns, since machines are noisy, and
-the table has the median of the rounds with the range. A peer that takes twice as long as the
+the table has the median of the rounds with the range. A peer that takes three times as long as the
 fastest of its group gets no further round. Every loader's batches must be whole: as large, on
 average, as graphloader's.
+
+scripts/benchmark tunes the allocators by environment variables. graphloader, and the peers that are
+"as installed", run without those.
 """
 
 import argparse
@@ -22,7 +25,8 @@ from typing import Any, NamedTuple
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / "build" / "peers-env"
 Runs = list[dict[str, float]]
-FAR_BEHIND, SIZE_TOLERANCE = 2, 0.03
+FAR_BEHIND, SIZE_TOLERANCE = 3, 0.03
+TUNING = ("THP_MEM_ALLOC_ENABLE", "GLIBC_TUNABLES")
 
 
 class Contender(NamedTuple):
@@ -33,27 +37,36 @@ class Contender(NamedTuple):
     packages: str | None = None
     #: Whether a peer uses its cores for worker processes, rather than for threads.
     forks: bool = False
+    as_installed: bool = False
 
 
 CONTENDERS = {
     "graphloader": Contender("graphloader"),
     "PyG 2.7": Contender("pyg", "pyg"),
     "PyG 2.8": Contender("pyg", "pyg", packages="pyg-2.8"),
+    "PyG 2.7, as installed": Contender("pyg", "pyg", as_installed=True),
     "graphloader, blocks": Contender("graphloader-blocks"),
     "DGL": Contender("dgl", "dgl"),
     "DGL, fused": Contender("dgl-fused", "dgl"),
     "GraphBolt": Contender("graphbolt", "dgl"),
+    "DGL, as installed": Contender("dgl", "dgl", as_installed=True),
     "graphloader, 2 workers": Contender("graphloader-blocks", cores=2),
     "DGL, 2 threads": Contender("dgl", "dgl", 2),
     "DGL, fused, 2 threads": Contender("dgl-fused", "dgl", 2),
     "DGL, 2 workers": Contender("dgl", "dgl", 2, forks=True),
+    "GraphBolt, 2 threads": Contender("graphbolt", "dgl", 2),
 }
 # PyG expands each node once, and the others at every hop, so each meets the matching mode, with
 # as many cores.
 RIVALS = {
-    "graphloader": ["PyG 2.7", "PyG 2.8"],
-    "graphloader, blocks": ["DGL", "DGL, fused", "GraphBolt"],
-    "graphloader, 2 workers": ["DGL, 2 threads", "DGL, fused, 2 threads", "DGL, 2 workers"],
+    "graphloader": ["PyG 2.7", "PyG 2.8", "PyG 2.7, as installed"],
+    "graphloader, blocks": ["DGL", "DGL, fused", "GraphBolt", "DGL, as installed"],
+    "graphloader, 2 workers": [
+        "DGL, 2 threads",
+        "DGL, fused, 2 threads",
+        "DGL, 2 workers",
+        "GraphBolt, 2 threads",
+    ],
 }
 
 
@@ -71,6 +84,8 @@ def started(
     if who.packages:
         variables["PYTHONPATH"] = str((args.peers / who.packages).resolve(strict=True))
     env = os.environ | {"GRAPHLOADER_DEBUG": "0", "OMP_NUM_THREADS": str(threads)} | variables
+    if who.as_installed or not who.environment:
+        env = {name: value for name, value in env.items() if name not in TUNING}
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[: who.cores]))
     command = ["taskset", "-c", cores, python, HERE / "peers.py", who.loader, args.folder]
     command += ["--batches", batches, "--threads", threads, "--workers", workers, *options]
@@ -95,7 +110,8 @@ def summary(runs: Runs) -> tuple[float, str]:
     times = [run["ms_per_batch"] for run in runs]
     median = statistics.median(times)
     sizes = f"{runs[0]['nodes']:,} nodes, {runs[0]['edges']:,} edges"
-    return median, f"{median:.1f} ms ({min(times):.1f} to {max(times):.1f}; {sizes})"
+    spread = f"{min(times):.1f} to {max(times):.1f}" if len(runs) > 1 else "one round"
+    return median, f"{median:.1f} ms ({spread}; {sizes})"
 
 
 def report(title: str, slower: Runs, faster: Runs) -> None:
@@ -141,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="written by workload.py")
     parser.add_argument("--peers", type=Path, default=PEERS)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--peer-batches", type=int, default=6, help="in a round, for each core")
     parser.add_argument("--json", type=Path, help="write the rounds here too, for chart.py")
     args = parser.parse_args()

@@ -1,6 +1,6 @@
 """Times weighted, typed, temporal, LABOR and link sampling on one core, beside PyG and DGL.
 
-    taskset -c 0 python benchmarks/samplers.py products/
+    taskset -c 0 scripts/benchmark samplers
 
 The folder holds the `products` workload, and `scripts/peers` installs the peers. Each loader runs
 in a process of its own. PyG expands each node once and DGL expands every node again at each hop,
