@@ -8,12 +8,17 @@
 
 namespace graph::detail {
 
-inline constexpr int kSecondLevel = 2;
+inline constexpr int kNoLevel = 0, kSecondLevel = 2, kFirstLevel = 3;
 
 /// Prefetches into the second-level cache, which can wait for more lines at
 /// once than the first, and keeps them for longer.
 [[gnu::always_inline]] inline void PrefetchFar(const void* address) {
   __builtin_prefetch(address, 0, kSecondLevel);
+}
+
+/// Prefetches a line that is read soon and once, and is to displace no other.
+[[gnu::always_inline]] inline void PrefetchOnce(const void* address) {
+  __builtin_prefetch(address, 0, kNoLevel);
 }
 
 /// For an output that is written in order: prefetches the line a little past
@@ -26,8 +31,9 @@ inline constexpr int kSecondLevel = 2;
   __builtin_prefetch(reinterpret_cast<const void*>(later));
 }
 
-/// Where the items are, as a rule: in some cache, or only in memory.
-enum class Reach { kNear, kFar };
+/// Where the items are, as a rule: in some cache, or only in memory. With
+/// `kOnce` they stay only there.
+enum class Reach { kNear, kFar, kOnce };
 
 /// Calls `visit(i)` for each i below `count`, having prefetched `address(i)`
 /// well before.
@@ -36,7 +42,9 @@ template <Reach kReach = Reach::kNear, typename Address, typename Visit>
                                                      Address address,
                                                      Visit visit) {
   constexpr bool kFar = kReach == Reach::kFar;
-  constexpr int kLocality = kFar ? kSecondLevel : 3;
+  constexpr int kLocality = kFar                     ? kSecondLevel
+                            : kReach == Reach::kOnce ? kNoLevel
+                                                     : kFirstLevel;
   const int64_t ahead = std::min<int64_t>(kFar ? 256 : 128, count);
   for (int64_t i = 0; i < ahead; ++i) {
     __builtin_prefetch(address(i), 0, kLocality);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 #ifdef __x86_64__
@@ -62,6 +63,17 @@ inline bool StreamsSlowly() {
 #ifdef __x86_64__
   return __builtin_cpu_is("skylake-avx512") ||
          __builtin_cpu_is("cascadelake") || __builtin_cpu_is("cooperlake");
+#else
+  return false;
+#endif
+}
+
+/// Whether scattered reads of a table of so many `bytes` are faster with
+/// PrefetchOnce. On a Zen 1, long rows then come in three quarters of the time;
+/// Zen 2 is of its family. A smaller table is better left in the caches.
+inline bool SkipsCaches([[maybe_unused]] int64_t bytes) {
+#ifdef __x86_64__
+  return bytes >= (int64_t{64} << 20) && __builtin_cpu_is("amdfam17h");
 #else
   return false;
 #endif

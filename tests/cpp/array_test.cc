@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "array/cpu/row_source.h"
 #include "array/kernels.h"
 #include "graph/rows.h"
 #include "support.h"
@@ -143,6 +144,26 @@ TEST(Gather, StreamsLargeOutputsOfAnyWidth) {
     for (int64_t i = 0; i < std::ssize(index); ++i) {
       ASSERT_EQ(memcmp(out.data() + i * width, &table[index[i] * width], width),
                 0);
+    }
+  }
+}
+
+// A processor takes only some of them. The sanitizer sees any id that is read
+// from outside the index.
+TEST(Gather, EveryWayToPrefetchGivesTheIndexedRows) {
+  Random random(3);
+  for (const int64_t width : {1, 64, 77, 400, 1024, 4099}) {
+    const Array table = Array::Copy(std::vector<uint8_t>(50 * width), width);
+    for (const int64_t count : {1, 5, 30, 200}) {
+      const Ints index = RandomInts(random, count, 50);
+      const Array ids = Of(index);
+      const detail::RowSource source(table, ids);
+      for (int64_t i = 0; i < count; ++i) {
+        const std::byte* row = table.data() + index[i] * width;
+        ASSERT_EQ(source.Fetch(i), row);
+        ASSERT_EQ(source.FetchSteadily(i), row);
+        ASSERT_EQ(source.FetchStaggered(i), row);
+      }
     }
   }
 }

@@ -29,7 +29,9 @@ void GatherPlain(const RowSource source, std::byte* out) {
   const int64_t bytes = kBytes > 0 ? kBytes : source.row_bytes();
   for (int64_t i = 0; i < source.size(); ++i) {
     PollAtRow(i, bytes);
-    std::memcpy(out + i * bytes, source.Fetch(i), bytes);
+    const std::byte* row =
+        source.staggers() ? source.FetchStaggered(i) : source.Fetch(i);
+    std::memcpy(out + i * bytes, row, bytes);
   }
 }
 
@@ -94,8 +96,9 @@ template <typename Vector, bool kStreams>
   Pace pace(source);
   for (int64_t i = 0; i < source.size(); ++i) {
     PollAtRow(i, bytes);
-    const std::byte* row =
-        pace.IsSteady(i) ? source.FetchSteadily(i) : source.Fetch(i);
+    const std::byte* row = source.staggers()  ? source.FetchStaggered(i)
+                           : pace.IsSteady(i) ? source.FetchSteadily(i)
+                                              : source.Fetch(i);
     int64_t at = 0;
     if (carried > 0) {
       std::memcpy(seam + kVector, row, kVector);

@@ -4,6 +4,7 @@
 
 #include "array/arrays.h"
 #include "runtime/prefetch.h"
+#include "runtime/processor.h"
 
 namespace graph::detail {
 
@@ -29,6 +30,11 @@ class RowSource {
         reinterpret_cast<intptr_t>(data_) | stride_ | kCacheLine;
     const int64_t latest_start = kCacheLine - (bits & -bits);
     before_last_line_ = (latest_start + last_byte_) & -kCacheLine;
+    const int64_t lines = before_last_line_ / kCacheLine + 1;
+    step_ = std::max<int64_t>(2 * kLinesAhead / (lines * (lines + 1)), 1);
+    lead_ = step_ * lines + kLastLead;
+    staggers_ =
+        last_byte_ == row_bytes_ - 1 && SkipsCaches(table.shape().bytes());
   }
 
   int64_t size() const { return ids_.size(); }
@@ -48,6 +54,22 @@ class RowSource {
     return Row(i);
   }
 
+  /// Whether FetchStaggered is the fastest of the three.
+  bool staggers() const { return staggers_; }
+
+  /// The same, but it prefetches one line each of several rows, so that the
+  /// lines of a row are asked for some rows apart.
+  [[gnu::always_inline]] const std::byte* FetchStaggered(int64_t i) const {
+    if (int64_t later = i + lead_; later < size()) {
+      for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
+        PrefetchOnce(Row(later) + at);
+        later -= step_;
+      }
+      PrefetchOnce(Row(later) + last_byte_);
+    }
+    return Row(i);
+  }
+
   /// Prefetches the burst after the one that starts at `first`. On many
   /// processors, misses overlap only in a loop as short as this one.
   [[gnu::always_inline]] void PrefetchAfter(int64_t first) const {
@@ -56,6 +78,10 @@ class RowSource {
   }
 
  private:
+  // Staggered, about so many lines are under way, and a row's last one leads by
+  // at least so many rows.
+  static constexpr int64_t kLinesAhead = 84, kLastLead = 4;
+
   [[gnu::always_inline]] void Prefetch(int64_t i) const {
     const std::byte* row = Row(i);
     for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
@@ -68,6 +94,8 @@ class RowSource {
   int64_t stride_, row_bytes_;
   Ids ids_;
   int64_t last_byte_, before_last_line_;
+  int64_t step_, lead_;  // In rows, if staggered.
+  bool staggers_;
 };
 
 }  // namespace graph::detail

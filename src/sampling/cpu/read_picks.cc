@@ -2,6 +2,7 @@
 
 #include "array/cpu/paged.h"
 #include "runtime/prefetch.h"
+#include "runtime/processor.h"
 
 namespace graph::detail {
 namespace {
@@ -10,9 +11,11 @@ namespace {
 void ReadIds(const Array& ids, Span<const int64_t> positions,
              Span<int64_t> out) {
   DispatchIds(ids, [=](auto from) {
-    ForEachPrefetched<Reach::kFar>(
-        positions.size(), [=](int64_t i) { return &from[positions[i]]; },
-        [=](int64_t i) { out[i] = from[positions[i]]; });
+    const auto address = [=](int64_t i) { return &from[positions[i]]; };
+    const auto read = [=](int64_t i) { out[i] = from[positions[i]]; };
+    SkipsCaches(ids.shape().bytes())
+        ? ForEachPrefetched<Reach::kOnce>(positions.size(), address, read)
+        : ForEachPrefetched<Reach::kFar>(positions.size(), address, read);
   });
 }
 
