@@ -1,6 +1,7 @@
 #include "sampling/cpu/uniform_rows.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/prefetch.h"
 #include "runtime/processor.h"
@@ -51,11 +52,32 @@ struct alignas(64) Lanes {
   return Words8(high) + (Words8(low) >> 32);
 }
 
-// Where there is room, every row writes as many picks as the longest, so that
+// Turns each four slots by lane: the first half of slot `i` becomes lane `i`'s
+// four picks, and the second half those of lane `i + 4`.
+[[gnu::target("avx2")]] void TransposeFours(Halves8* picks, uint32_t slots) {
+  auto* v = reinterpret_cast<__m256i*>(picks);
+  for (uint32_t slot = 0; slot < slots; slot += 4, v += 4) {
+    const __m256i a = _mm256_unpacklo_epi32(v[0], v[1]);
+    const __m256i b = _mm256_unpacklo_epi32(v[2], v[3]);
+    const __m256i c = _mm256_unpackhi_epi32(v[0], v[1]);
+    const __m256i d = _mm256_unpackhi_epi32(v[2], v[3]);
+    v[0] = _mm256_unpacklo_epi64(a, b);
+    v[1] = _mm256_unpackhi_epi64(a, b);
+    v[2] = _mm256_unpacklo_epi64(c, d);
+    v[3] = _mm256_unpackhi_epi64(c, d);
+  }
+}
+
+[[gnu::target("avx2")]] void StoreFour(Span<int64_t> column, int64_t at,
+                                       __m256i four) {
+  std::memcpy(column.subspan(at, 4).data(), &four, sizeof(four));
+}
+
+// Where there is room, every row writes as many fours as the longest, so that
 // no branch depends on its size; the next row overwrites the excess.
 [[gnu::target("avx2")]] int64_t PickLanesAvx2(const Lanes& lanes, uint32_t most,
                                               const EdgeColumns out) {
-  const bool has_room = kLanes * most <= out.ids.size();
+  const uint32_t slots = (most + 3) & ~3U;
   int64_t made = 0;
   for (int first = 0; first < kLanes; first += 8) {
     const uint64_t* keys = lanes.keys + first;
@@ -74,12 +96,29 @@ struct alignas(64) Lanes {
       for (uint32_t i = 0; i < slot; ++i) taken |= Halves8(picks[i] == drawn);
       picks[slot] = (newest & taken) | (drawn & ~taken);
     }
-    for (int lane = first; lane < first + 8; ++lane) {
-      const int64_t start = lanes.starts[lane], count = lanes.count(lane);
-      const int64_t local = lanes.first_local + lane;
-      for (int64_t slot = 0; slot < (has_room ? most : count); ++slot) {
-        out.ids[made + slot] = start + picks[slot][lane - first];
-        out.rows[made + slot] = local;
+    const bool has_room = made + int64_t{8} * slots <= out.ids.size();
+    if (has_room) {
+      for (uint32_t slot = most; slot < slots; ++slot) picks[slot] = newest;
+      TransposeFours(picks, slots);
+    }
+#pragma GCC unroll 8
+    for (int lane = 0; lane < 8; ++lane) {
+      const int64_t start = lanes.starts[first + lane];
+      const int64_t count = lanes.count(first + lane);
+      const int64_t local = lanes.first_local + first + lane;
+      if (has_room) {
+        for (uint32_t slot = 0; slot < slots; slot += 4) {
+          const auto* halves =
+              reinterpret_cast<const __m128i*>(&picks[slot + lane % 4]);
+          StoreFour(out.ids, made + slot,
+                    _mm256_cvtepu32_epi64(halves[lane / 4]) + start);
+          StoreFour(out.rows, made + slot, _mm256_set1_epi64x(local));
+        }
+      } else {
+        for (int64_t slot = 0; slot < count; ++slot) {
+          out.ids[made + slot] = start + picks[slot][lane];
+          out.rows[made + slot] = local;
+        }
       }
       made += count;
     }
