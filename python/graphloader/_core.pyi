@@ -325,6 +325,7 @@ def estimate_saint_norms(
 class NodeSet:
     ids: Array
     roots: Array
+    has_roots: bool
     mask: Array
     times: Array
     per_hop: list[int]
@@ -343,6 +344,7 @@ class Batch:
     nodes: list[NodeSet]
     edges: list[EdgeSet]
     walks: Array
+    has_walks: bool
     index: int
     input_ids: list[Array]
     label_index: list[Array]

@@ -28,10 +28,13 @@ Batch Sample(const Loader& loader, const SeedSource& seeds, int64_t epoch,
   return loader.Sample(seeds, epoch, index, AsStream(stream));
 }
 
+// A small batch would feel each Array that is wrapped only to be found absent.
 void BindResults(py::module_& module) {
   py::class_<Subgraph::Nodes>(module, "NodeSet")
       .def_readonly("ids", &Subgraph::Nodes::ids)
       .def_readonly("roots", &Subgraph::Nodes::roots)
+      .def_property_readonly(
+          "has_roots", [](const Subgraph::Nodes& n) { return bool{n.roots}; })
       .def_readonly("mask", &Subgraph::Nodes::mask)
       .def_readonly("times", &Subgraph::Nodes::times)
       .def_readonly("per_hop", &Subgraph::Nodes::per_hop);
@@ -51,6 +54,8 @@ void BindResults(py::module_& module) {
                              [](const Batch& b) { return b.subgraph.edges; })
       .def_property_readonly("walks",
                              [](const Batch& b) { return b.subgraph.walks; })
+      .def_property_readonly(
+          "has_walks", [](const Batch& b) { return bool{b.subgraph.walks}; })
       .def_readonly("index", &Batch::index)
       .def_readonly("input_ids", &Batch::input_ids)
       .def_readonly("label_index", &Batch::label_index)

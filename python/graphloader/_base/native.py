@@ -97,3 +97,7 @@ def to_tensor(
     if len(shape) == 1 or (as_rows and cols != VECTOR):
         return raw.view(dtype)
     return typed(raw, dtype, shape)
+
+
+def to_mask(array: _core.Array) -> torch.Tensor:
+    return to_tensor(array, torch.bool, (array.rows,))

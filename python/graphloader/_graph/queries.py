@@ -6,7 +6,7 @@ import torch
 
 from .. import _core
 from .._base.inputs import as_tensor, choose, is_integer, out_of_memory, widen
-from .._base.native import Loans, context, resolve_device, to_tensor
+from .._base.native import Loans, context, resolve_device, to_mask, to_tensor
 from .._base.ragged import Ragged
 from .._base.schema import Schema
 
@@ -53,7 +53,7 @@ class Queries:
             ) from None
         device = ends[ends[0].is_cpu].device
         found = self._ask("has_edges", number, "out", *(e.to(device).expand(shape) for e in ends))
-        return to_tensor(found, torch.bool, (found.rows,)).view(shape)
+        return to_mask(found).view(shape)
 
     def neighbors(self, ids: Any, edge_type: Any, direction: str) -> Ragged:
         choose("direction", direction, _core.Direction.__members__)

@@ -5,7 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 
 from .. import _core
 from .._base.inputs import choose, require
+from .._base.native import to_mask, to_tensor
+from .._base.schema import Schema
 from .._graph.graph import Graph
+from .batch import Batch
+from .history_hop import cut_into_hops
 from .leaks import check_times
 from .options import as_fanouts, native_times
 from .sampler import Column, Sampler
@@ -46,6 +50,12 @@ class HistorySampler(Sampler):
             "exclude is given, but a history ends before the time of its link, and so never "
             "holds that link; leave it out"
         )
+
+    def _lay_out(
+        self, schema: Schema, nodes: list[_core.NodeSet], edges: list[_core.EdgeSet], batch: Batch
+    ) -> bool:
+        cut_into_hops(vars(batch), to_tensor(nodes[0].times), to_mask(nodes[0].mask), self.fanouts)
+        return True
 
     def _build(self, graph: Graph, columns: dict[str, Column]) -> _core.Sampler:
         if graph._schema.edges.typed:

@@ -6,9 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .. import _core
-from .._base.native import Loans
+from .._base.native import Loans, to_tensor
 from .._base.schema import EdgeType, Schema
 from .._graph.graph import Graph
+from .batch import Batch
+from .layers import each
 from .options import as_fanouts, as_metapath, checked_walks, native_weights
 from .sampler import Column, Sampler
 from .stored import find_indexes
@@ -47,6 +49,7 @@ class ImportanceSampler(Sampler):
     blocks: bool = False
 
     _EDGE_TABLES = ("weight",)
+    _HAS_EDGE_IDS = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,6 +96,22 @@ class ImportanceSampler(Sampler):
             return {None: 0}
         starts = {schema.edges.names[path[0]][0]: path[0] for path in self._paths(schema)}
         return {(name, "importance", name): number for name, number in starts.items()}
+
+    def _lay_out(
+        self, schema: Schema, nodes: list[_core.NodeSet], edges: list[_core.EdgeSet], batch: Batch
+    ) -> bool:
+        sets = {name: edges[number] for name, number in self._edge_sets(schema).items()}
+        own, fields = sets.get(None, sets), vars(batch)
+        fields["edge_index"] = each(lambda some: to_tensor(some.index), own)
+        fields["edata"] = each(
+            lambda some: {"visits": to_tensor(some.visits), "weight": to_tensor(some.weights)}, own
+        )
+        fields["num_sampled_edges"] = each(lambda some: some.per_hop, own)
+        # The core has no other form to write these edges in, so their use goes unnoted.
+        object.__setattr__(batch, "_derived", None)
+        if self.blocks:
+            fields["blocks"] = batch._hops()._replace(blocks=True).of_coo(batch.edge_index)
+        return True
 
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
         for number in set(node_types) - {schema.ends[path[0]][0] for path in self._paths(schema)}:

@@ -70,7 +70,8 @@ class Links(Seeds):
             from its source to its destination, "both" for their reverses too, or edge ids: one
             for each link, or several such rows. For a typed graph, ids go in
             `{type of the links: {type of the edges: ids}}`.
-        sort: Orders the seeds by id, rather than by first appearance.
+        sort: Orders the seeds by id, rather than by first appearance. Ends that each have a tree
+            or a history of their own keep the order of the links.
         historical: The share of each link's negatives to draw from the nodes to which its source
             has earlier edges, but none at its time. Where there are too few, the rest are random.
             Even 0 makes the links a stream of triplets, so that shares can be compared.

@@ -10,6 +10,7 @@ from .._base.inputs import check_switches, require
 from .._base.schema import Schema
 from .._graph.graph import Graph
 from .._graph.tables import Table, Tables
+from .batch import Batch
 
 #: For each node or edge type, its table of one name, if it has one.
 Column = list[Table | None]
@@ -31,6 +32,8 @@ class Sampler:
     _IN_PYTHON: ClassVar[bool] = False
     #: Whether the graph's edges are a stream of events, whose future must not shape negatives.
     _STREAM: ClassVar[bool] = False
+    #: Whether a batch's edges are the graph's own.
+    _HAS_EDGE_IDS: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         """A subclass checks its other options after this."""
@@ -53,6 +56,12 @@ class Sampler:
     @property
     def _follows_out_edges(self) -> bool:
         """Whether the edges of its hops lead away from the seeds."""
+        return False
+
+    def _lay_out(
+        self, schema: Schema, nodes: list[_core.NodeSet], edges: list[_core.EdgeSet], batch: Batch
+    ) -> bool:
+        """May give its own form to a batch that has its ids and tables. Returns whether it did."""
         return False
 
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:
