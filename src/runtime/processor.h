@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #ifdef __x86_64__
@@ -68,10 +69,27 @@ inline bool StreamsSlowly() {
 #endif
 }
 
+/// While it lives, it decides SkipsCaches for its thread, so that one machine
+/// can test both ways.
+class CacheSkipping {
+ public:
+  explicit CacheSkipping(bool skips) : before_(std::exchange(chosen_, skips)) {}
+  CacheSkipping(const CacheSkipping&) = delete;
+  CacheSkipping& operator=(const CacheSkipping&) = delete;
+  ~CacheSkipping() { chosen_ = before_; }
+
+  static std::optional<bool> Chosen() { return chosen_; }
+
+ private:
+  static inline thread_local std::optional<bool> chosen_;
+  std::optional<bool> before_;
+};
+
 /// Whether scattered reads of a table of so many `bytes` are faster with
 /// PrefetchOnce. On a Zen 1, long rows then come in three quarters of the time;
 /// Zen 2 is of its family. A smaller table is better left in the caches.
 inline bool SkipsCaches([[maybe_unused]] int64_t bytes) {
+  if (const auto chosen = CacheSkipping::Chosen()) return *chosen;
 #ifdef __x86_64__
   return bytes >= (int64_t{64} << 20) && __builtin_cpu_is("amdfam17h");
 #else

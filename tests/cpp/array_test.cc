@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "array/cpu/row_source.h"
 #include "array/kernels.h"
 #include "graph/rows.h"
+#include "runtime/processor.h"
 #include "support.h"
 
 namespace graph::testing {
@@ -133,36 +133,23 @@ TEST_P(ArrayTest, GatherAndScatterMoveRowsOfAnyWidthAndTheLastRowWins) {
   }
 }
 
-TEST(Gather, StreamsLargeOutputsOfAnyWidth) {
+TEST(Gather, CopiesFewAndManyRowsOfAnyWidthHoweverItPrefetches) {
   Random random(2);
   Context context;
-  for (const int64_t width : {64, 77, 400, 4099}) {
+  for (const int64_t width : {8, 64, 77, 400, 4099}) {
     const Ints values = RandomInts(random, 50 * width, 256);
     const std::vector<uint8_t> table(values.begin(), values.end());
-    const Ints index = RandomInts(random, (9 << 20) / width, 50);
-    const Array out = GatherRows(context, Array::Copy(table, width), Of(index));
-    for (int64_t i = 0; i < std::ssize(index); ++i) {
-      ASSERT_EQ(memcmp(out.data() + i * width, &table[index[i] * width], width),
-                0);
-    }
-  }
-}
-
-// A processor takes only some of them. The sanitizer sees any id that is read
-// from outside the index.
-TEST(Gather, EveryWayToPrefetchGivesTheIndexedRows) {
-  Random random(3);
-  for (const int64_t width : {1, 64, 77, 400, 1024, 4099}) {
-    const Array table = Array::Copy(std::vector<uint8_t>(50 * width), width);
-    for (const int64_t count : {1, 5, 30, 200}) {
+    const int64_t streamed = (9 << 20) / std::max<int64_t>(width, 64);
+    for (const int64_t count : Ints{3, 200, streamed}) {
       const Ints index = RandomInts(random, count, 50);
-      const Array ids = Of(index);
-      const detail::RowSource source(table, ids);
-      for (int64_t i = 0; i < count; ++i) {
-        const std::byte* row = table.data() + index[i] * width;
-        ASSERT_EQ(source.Fetch(i), row);
-        ASSERT_EQ(source.FetchSteadily(i), row);
-        ASSERT_EQ(source.FetchStaggered(i), row);
+      for (const bool skips : {false, true}) {
+        const detail::CacheSkipping skipping(skips);
+        const Array out =
+            GatherRows(context, Array::Copy(table, width), Of(index));
+        for (int64_t i = 0; i < count; ++i) {
+          const uint8_t* row = &table[index[i] * width];
+          ASSERT_EQ(memcmp(out.data() + i * width, row, width), 0);
+        }
       }
     }
   }

@@ -8,6 +8,7 @@
 
 #include "array/cpu/paged.h"
 #include "array/encodings.h"
+#include "runtime/processor.h"
 #include "support.h"
 
 namespace graph::testing {
@@ -142,9 +143,12 @@ TEST(ReduceRows, EveryInstructionSetAndTheGpuGiveThePlainLoopsBits) {
            {Reduction::kMean, Reduction::kSum, Reduction::kMax}) {
         const Bits expected = given.Expected(reduction);
         for (const int lanes : {1, 8, 16}) {
-          ASSERT_EQ(given.OnCpu(given.TableIn(host), reduction, lanes),
-                    expected)
-              << width << " columns, " << lanes << " lanes";
+          for (const bool skips : {false, true}) {
+            const detail::CacheSkipping skipping(skips);
+            ASSERT_EQ(given.OnCpu(given.TableIn(host), reduction, lanes),
+                      expected)
+                << width << " columns, " << lanes << " lanes, skips " << skips;
+          }
         }
         const Array out =
             ReduceRows(device.stream_context(), given.TableIn(copy), encoding,

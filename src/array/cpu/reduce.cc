@@ -38,7 +38,7 @@ class Bursts {
     PollAtRow(first & -kBurst, source_.row_bytes());
     if (!paged_) {
       const RowSource source = source_;
-      source.PrefetchAfter(first);
+      if (!source.staggers()) source.PrefetchAfter(first);
       for (int64_t i = 0; i < count; ++i) rows[i] = source.Row(first + i);
       return;
     }
@@ -49,7 +49,20 @@ class Bursts {
     }
   }
 
+  /// Whether the rows are prefetched by Stagger, and not by Read.
+  bool staggers() const { return !paged_ && source_.staggers(); }
+
+  /// Takes a few of the rows from `first` to `end`, prefetches as many later
+  /// ones, and returns where it stopped.
+  [[gnu::noinline]] int64_t Stagger(int64_t first, int64_t end) const {
+    const RowSource source = source_;
+    end = std::min(end, first + kStaggeredRows);
+    for (int64_t i = first; i < end; ++i) source.PrefetchStaggered(i);
+    return end;
+  }
+
  private:
+  static constexpr int64_t kStaggeredRows = 5;
   static constexpr int64_t kWindowBytes = int64_t{16} << 20;
   static constexpr int64_t kBookkeepingBytes = 16;  // The gather's, for a row.
 
@@ -132,6 +145,7 @@ template <bool kMax, typename Lanes>
 void ReduceSegments(const Pass pass, const Lanes lanes) {
   const std::byte* rows[kBurst];
   int64_t first = pass.indptr[0] - kBurst;  // Of the burst in `rows`.
+  const bool staggers = pass.bursts->staggers();
   float* out = pass.out;
   int64_t held = 0;  // Floats that are finished, after `out`.
   for (int64_t segment = 0; segment + 1 < pass.indptr.size(); ++segment) {
@@ -140,7 +154,8 @@ void ReduceSegments(const Pass pass, const Lanes lanes) {
     int64_t at = begin;
     do {
       if (at == first + kBurst && at < end) pass.bursts->Read(first = at, rows);
-      const int64_t stop = std::min(end, first + kBurst);
+      int64_t stop = std::min(end, first + kBurst);
+      if (staggers) stop = pass.bursts->Stagger(at, stop);
       const Piece piece{
           {rows + (at - first), stop - at},
           end - begin,

@@ -54,20 +54,25 @@ class RowSource {
     return Row(i);
   }
 
-  /// Whether FetchStaggered is the fastest of the three.
+  /// The same, by PrefetchStaggered.
+  [[gnu::always_inline]] const std::byte* FetchStaggered(int64_t i) const {
+    PrefetchStaggered(i);
+    return Row(i);
+  }
+
+  /// Whether that is the fastest way to prefetch.
   bool staggers() const { return staggers_; }
 
-  /// The same, but it prefetches one line each of several rows, so that the
-  /// lines of a row are asked for some rows apart.
-  [[gnu::always_inline]] const std::byte* FetchStaggered(int64_t i) const {
-    if (int64_t later = i + lead_; later < size()) {
-      for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
-        PrefetchOnce(Row(later) + at);
-        later -= step_;
-      }
-      PrefetchOnce(Row(later) + last_byte_);
+  /// Prefetches one line each of several rows after `i`, so that the lines of a
+  /// row are asked for some rows apart.
+  [[gnu::always_inline]] void PrefetchStaggered(int64_t i) const {
+    int64_t later = i + lead_;
+    if (later >= size()) return;
+    for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
+      PrefetchOnce(Row(later) + at);
+      later -= step_;
     }
-    return Row(i);
+    PrefetchOnce(Row(later) + last_byte_);
   }
 
   /// Prefetches the burst after the one that starts at `first`. On many
