@@ -28,11 +28,11 @@ Batch Sample(const Loader& loader, const SeedSource& seeds, int64_t epoch,
   return loader.Sample(seeds, epoch, index, AsStream(stream));
 }
 
-// A small batch would feel each Array that is wrapped only to be found absent.
 void BindResults(py::module_& module) {
   py::class_<Subgraph::Nodes>(module, "NodeSet")
       .def_readonly("ids", &Subgraph::Nodes::ids)
       .def_readonly("roots", &Subgraph::Nodes::roots)
+      // A small batch would feel each Array wrapped only to be found absent.
       .def_property_readonly(
           "has_roots", [](const Subgraph::Nodes& n) { return bool{n.roots}; })
       .def_readonly("mask", &Subgraph::Nodes::mask)

@@ -31,8 +31,9 @@ inline constexpr int kNoLevel = 0, kSecondLevel = 2, kFirstLevel = 3;
   __builtin_prefetch(reinterpret_cast<const void*>(later));
 }
 
-/// Where the items are, as a rule: in some cache, or only in memory. With
-/// `kOnce` they stay only there.
+/// Where the items are, as a rule: in some cache, or only in memory. `kOnce` is
+/// for those in memory too, but by PrefetchOnce. Its lines wait in the first
+/// level alone, and so lead by no more than `kNear`'s.
 enum class Reach { kNear, kFar, kOnce };
 
 /// Calls `visit(i)` for each i below `count`, having prefetched `address(i)`

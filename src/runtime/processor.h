@@ -86,7 +86,7 @@ class CacheSkipping {
 };
 
 /// Whether scattered reads of a table of so many `bytes` are faster with
-/// PrefetchOnce. On a Zen 1, long rows then come in three quarters of the time;
+/// PrefetchOnce. On a Zen 1, rows of a few lines then take a quarter less time;
 /// Zen 2 is of its family. A smaller table is better left in the caches.
 inline bool SkipsCaches([[maybe_unused]] int64_t bytes) {
   if (const auto chosen = CacheSkipping::Chosen()) return *chosen;

@@ -61,6 +61,7 @@ class CpuPicksTest : public ::testing::Test {
     for (const Vectors widest :
          {Vectors::kBaseline, Vectors::kAvx2, Vectors::kAvx512}) {
       const detail::VectorLimit limit(widest);
+      // The processors that skip caches have no wider vectors.
       const detail::CacheSkipping skipping(widest == Vectors::kAvx2);
       EXPECT_EQ(Flatten(cpu_, sampler.Sample(cpu_, seeds, key)), parts)
           << "with vectors " << static_cast<int>(widest);

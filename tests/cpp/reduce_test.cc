@@ -175,6 +175,15 @@ TEST(ReduceRows, StreamsLargeOutputsAndReadsPagedTablesInWindows) {
   EXPECT_TRUE(given.OnCpu(paged, Reduction::kMean, 16) == expected);
 }
 
+TEST(ReduceRows, StreamsLargeOutputsOfStaggeredRows) {
+  Random random(3);
+  const ReduceCase given(random, {}, 251, 8400);
+  const detail::CacheSkipping skipping(true);
+  EXPECT_TRUE(given.OnCpu(Array::Copy(given.bytes, given.row_bytes),
+                          Reduction::kSum,
+                          8) == given.Expected(Reduction::kSum));
+}
+
 TEST(ReduceRows, OnTheGpuIsOneLaunchThatReadsTheCacheAndTheLiveCount) {
   const CheckedScope unchecked(false);
   SimulatedGpu gpu;

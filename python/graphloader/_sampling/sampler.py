@@ -61,7 +61,9 @@ class Sampler:
     def _lay_out(
         self, schema: Schema, nodes: list[_core.NodeSet], edges: list[_core.EdgeSet], batch: Batch
     ) -> bool:
-        """May give its own form to a batch that has its ids and tables. Returns whether it did."""
+        """May give its own form to a batch that has its ids and tables. Returns whether it did,
+        and so stands in for the loader's edges, blocks, roots and walks.
+        """
         return False
 
     def _check_seeds(self, schema: Schema, node_types: Iterable[int]) -> None:

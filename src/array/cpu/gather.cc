@@ -36,9 +36,10 @@ void GatherPlain(const RowSource source, std::byte* out) {
 }
 
 #ifdef __x86_64__
-// Chooses how a gather prefetches. Bursts are the faster on some processors,
-// and a row at a time on others, so some stretches of rows try each in turn.
-// The first rows are not among them: they favour bursts where the rest do not.
+// Chooses how a gather prefetches, unless it staggers. Bursts are the faster on
+// some processors, and a row at a time on others, so some stretches of rows try
+// each in turn. The first rows are not among them: they favour bursts where the
+// rest do not.
 class Pace {
  public:
   explicit Pace(const RowSource& source)

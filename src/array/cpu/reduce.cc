@@ -52,8 +52,8 @@ class Bursts {
   /// Whether the rows are prefetched by Stagger, and not by Read.
   bool staggers() const { return !paged_ && source_.staggers(); }
 
-  /// Takes a few of the rows from `first` to `end`, prefetches as many later
-  /// ones, and returns where it stopped.
+  /// Returns an `end` only a few rows after `first`, having prefetched for
+  /// them.
   [[gnu::noinline]] int64_t Stagger(int64_t first, int64_t end) const {
     const RowSource source = source_;
     end = std::min(end, first + kStaggeredRows);
@@ -62,6 +62,7 @@ class Bursts {
   }
 
  private:
+  // More would make a burst again, and fewer would carry the totals too often.
   static constexpr int64_t kStaggeredRows = 5;
   static constexpr int64_t kWindowBytes = int64_t{16} << 20;
   static constexpr int64_t kBookkeepingBytes = 16;  // The gather's, for a row.

@@ -24,17 +24,18 @@ class RowSource {
         stride_(table.row_stride()),
         row_bytes_(table.shape().row_bytes()),
         ids_(index),
-        // The hardware prefetcher takes over within a long row.
-        last_byte_(std::min(row_bytes_, 16 * kCacheLine) - 1) {
+        last_byte_(std::min(row_bytes_, kMostPrefetched) - 1) {
     const int64_t bits =
         reinterpret_cast<intptr_t>(data_) | stride_ | kCacheLine;
     const int64_t latest_start = kCacheLine - (bits & -bits);
     before_last_line_ = (latest_start + last_byte_) & -kCacheLine;
-    const int64_t lines = before_last_line_ / kCacheLine + 1;
+    // A row's lines lead by 1, 2, 3... steps, which add up to kLinesAhead.
+    const int64_t lines =
+        std::max<int64_t>(before_last_line_ / kCacheLine + 1, 1);
     step_ = std::max<int64_t>(2 * kLinesAhead / (lines * (lines + 1)), 1);
     lead_ = step_ * lines + kLastLead;
     staggers_ =
-        last_byte_ == row_bytes_ - 1 && SkipsCaches(table.shape().bytes());
+        row_bytes_ <= kMostPrefetched && SkipsCaches(table.shape().bytes());
   }
 
   int64_t size() const { return ids_.size(); }
@@ -54,25 +55,24 @@ class RowSource {
     return Row(i);
   }
 
-  /// The same, by PrefetchStaggered.
+  /// Whether FetchStaggered is faster than both, for this table and processor.
+  bool staggers() const { return staggers_; }
+
+  /// Returns Row(i), after PrefetchStaggered.
   [[gnu::always_inline]] const std::byte* FetchStaggered(int64_t i) const {
     PrefetchStaggered(i);
     return Row(i);
   }
 
-  /// Whether that is the fastest way to prefetch.
-  bool staggers() const { return staggers_; }
-
   /// Prefetches one line each of several rows after `i`, so that the lines of a
-  /// row are asked for some rows apart.
+  /// row are asked for some rows apart. The first and last rows come at once.
   [[gnu::always_inline]] void PrefetchStaggered(int64_t i) const {
-    int64_t later = i + lead_;
-    if (later >= size()) return;
-    for (int64_t at = 0; at < before_last_line_; at += kCacheLine) {
-      PrefetchOnce(Row(later) + at);
-      later -= step_;
+    const int64_t later = i + lead_;
+    if (i == 0 || later == size()) [[unlikely]] {
+      for (int64_t row = i; row < std::min(later, size()); ++row)
+        PrefetchLines(row, 0);
     }
-    PrefetchOnce(Row(later) + last_byte_);
+    if (later < size()) PrefetchLines(later, step_);
   }
 
   /// Prefetches the burst after the one that starts at `first`. On many
@@ -83,6 +83,8 @@ class RowSource {
   }
 
  private:
+  // Of a row's bytes. The hardware prefetcher takes over within a longer one.
+  static constexpr int64_t kMostPrefetched = 16 * kCacheLine;
   // Staggered, about so many lines are under way, and a row's last one leads by
   // at least so many rows.
   static constexpr int64_t kLinesAhead = 84, kLastLead = 4;
@@ -93,6 +95,14 @@ class RowSource {
       PrefetchFar(row + at);
     }
     PrefetchFar(row + last_byte_);
+  }
+
+  // The first line of row `i`, the second of the row `step` before, and so on.
+  [[gnu::always_inline]] void PrefetchLines(int64_t i, int64_t step) const {
+    for (int64_t at = 0; at < before_last_line_; at += kCacheLine, i -= step) {
+      PrefetchOnce(Row(i) + at);
+    }
+    PrefetchOnce(Row(i) + last_byte_);
   }
 
   const std::byte* data_;

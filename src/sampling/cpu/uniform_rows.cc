@@ -52,8 +52,8 @@ struct alignas(64) Lanes {
   return Words8(high) + (Words8(low) >> 32);
 }
 
-// Turns each four slots by lane: the first half of slot `i` becomes lane `i`'s
-// four picks, and the second half those of lane `i + 4`.
+// In each group of four slots, vector `i` gets the four picks of lane `i` as
+// its first half, and those of lane `i + 4` as its second.
 [[gnu::target("avx2")]] void TransposeFours(Halves8* picks, uint32_t slots) {
   auto* v = reinterpret_cast<__m256i*>(picks);
   for (uint32_t slot = 0; slot < slots; slot += 4, v += 4) {
@@ -98,7 +98,7 @@ struct alignas(64) Lanes {
     }
     const bool has_room = made + int64_t{8} * slots <= out.ids.size();
     if (has_room) {
-      for (uint32_t slot = most; slot < slots; ++slot) picks[slot] = newest;
+      for (uint32_t slot = most; slot < slots; ++slot) picks[slot] = Halves8{};
       TransposeFours(picks, slots);
     }
 #pragma GCC unroll 8
