@@ -1,6 +1,6 @@
 """Times the DGL drop-in's other samplers beside DGL's, on a random graph with 100 features.
 
-    python benchmarks/dgl_samplers.py
+    scripts/benchmark sets
 
 The two take turns, and each batch's features are read. It prints the median milliseconds of
 processor time for a batch.

@@ -1,8 +1,8 @@
 """Times `graphloader.pyg.DataLoader` beside PyG's, on one core and in turns.
 
-    python benchmarks/small_graphs.py [--graphs 100000]
+    scripts/benchmark small [--graphs 100000]
 
-Run it with the interpreter that holds PyG. The graphs are generated, and sized like molecules:
+The graphs are generated, and sized like molecules:
 about 25 nodes with 9 integers each, about 54 edges with 3, and a label. Epochs are shuffled. It
 prints CPU seconds for the first epoch, in which we pack, and the median of the later ones:
 for an InMemoryDataset, and for a list, whose every tensor we check for edits at each epoch.
