@@ -90,8 +90,11 @@ class Channel:
             "every rank must make the same distributed loaders and start the same epochs"
         )
 
+    def in_own_process(self) -> bool:
+        return os.getpid() == self._process
+
     def require_own_process(self) -> None:
-        if os.getpid() != self._process:
+        if not self.in_own_process():
             raise RuntimeError("this distributed loader was made before the process forked")
 
     def require_open(self) -> None:

@@ -245,7 +245,7 @@ def _leave_epochs() -> None:
 
 
 def _stop(exchanger: Exchanger) -> None:
-    if exchanger.thread.is_alive():  # In a forked child it is not, and its lock may be held.
+    if exchanger.channel.in_own_process():  # In a forked child, its lock may be held.
         exchanger.stop()
 
 

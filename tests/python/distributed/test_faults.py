@@ -152,14 +152,18 @@ def test_one_ranks_bad_table_fails_the_start_on_all(ranks_of, two_shards):
         assert "the weight of edge 3 is -1" in error and "shard.e_id" in error
 
 
+def wait_for_our_threads():
+    while any(thread.name.startswith("graphloader") for thread in threading.enumerate()):
+        time.sleep(0.05)
+
+
 def resources(folder):
     counts = []
     gc.collect()
     for _ in range(2):
         for _ in range(8):
             next(iter(case_loader("uniform", folder, **SHARDED)))
-        while any(thread.name.startswith("graphloader") for thread in threading.enumerate()):
-            time.sleep(0.05)
+        wait_for_our_threads()
         counts.append((count_of("task"), count_of("fd")))
     return counts
 
@@ -167,6 +171,28 @@ def resources(folder):
 def test_loaders_leave_no_threads_or_sockets(ranks_of, two_shards):
     for before, after in ranks_of(2)(resources, two_shards):
         assert after[0] <= before[0] and after[1] <= before[1]
+
+
+def threads_around_leaving_last(folder):
+    """Rank 0 still holds its iterator when its thread hears that rank 1 has left."""
+    gc.collect()
+    before = count_of("task")
+    gc.disable()
+    try:
+        batches = iter(case_loader("uniform", folder, **SHARDED))
+        next(batches)
+        if dist.get_rank() == 0:
+            wait_for_our_threads()
+        del batches
+        wait_for_our_threads()
+        return before, count_of("task")
+    finally:
+        gc.enable()
+
+
+def test_the_last_rank_to_leave_frees_its_group_without_the_collector(ranks_of, two_shards):
+    for before, after in ranks_of(2)(threads_around_leaving_last, two_shards):
+        assert after <= before
 
 
 def in_a_fork(folder):
