@@ -172,7 +172,7 @@ def run_rank(rank: int, args: argparse.Namespace, work: Path) -> None:
         partitioned(args, seeds)
     if args.only != "partitioned":
         replicated(args.folder / "ranks/store", seeds, args.rounds)
-    dist.barrier()  # Some torches hang if a group ends right after a reduction.
+    dist.barrier()  # Torch 2.7 has hung when a group ended right after a reduction.
     dist.destroy_process_group()
 
 

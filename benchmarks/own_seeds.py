@@ -75,7 +75,7 @@ def run_rank(rank: int, ranks: int, work: Path, seeds: np.ndarray, batch_size: i
                 f"{after / MB:.2f} | {1 - after / before:.0%} | {nodes:,.0f}; {fewer:,.0f} |",
                 flush=True,
             )
-    dist.barrier()  # Some torches hang if a group ends right after a reduction.
+    dist.barrier()  # Torch 2.7 has hung when a group ended right after a reduction.
     dist.destroy_process_group()
 
 

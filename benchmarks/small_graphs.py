@@ -2,10 +2,10 @@
 
     scripts/benchmark small [--graphs 100000]
 
-The graphs are generated, and sized like molecules:
-about 25 nodes with 9 integers each, about 54 edges with 3, and a label. Epochs are shuffled. It
-prints CPU seconds for the first epoch, in which we pack, and the median of the later ones:
-for an InMemoryDataset, and for a list, whose every tensor we check for edits at each epoch.
+The graphs are generated, and sized like molecules: about 25 nodes with 9 integers each, about 54
+edges with 3, and a label. Epochs are shuffled. It prints CPU seconds for the first epoch, in which
+we pack, and the median of the later ones: for an InMemoryDataset, and for a list, whose every
+tensor we check for edits at each epoch.
 """
 
 import argparse

@@ -115,7 +115,7 @@ def main() -> None:
     score = accuracy(model, test, device)
     if leads:
         print(f"test accuracy: {score:.3f}")
-    dist.barrier()  # Some torches hang if a group ends right after a reduction.
+    dist.barrier()  # Torch 2.7 has hung when a group ended right after a reduction.
     dist.destroy_process_group()
 
 
